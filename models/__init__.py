@@ -1,0 +1,1 @@
+"""Returns in, forecasts out. No I/O and no money."""

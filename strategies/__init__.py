@@ -1,0 +1,1 @@
+"""Forecasts in, orders and P&L out."""

@@ -1,0 +1,1 @@
+"""The `trader` command. Modules import heavy libraries inside commands, to keep help quick."""

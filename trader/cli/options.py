@@ -1,0 +1,20 @@
+"""Arguments and options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_DB = Path("trader.db")
+
+Config = Annotated[
+    Path | None, Argument(help="A TOML config. Without one, the bundled sample is used.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting. Repeatable."),
+]
+Jobs = Annotated[int | None, Option("--jobs", min=1, help="Cores to use. Default: all.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
+DatabasePath = Annotated[Path, Option("--db", help="The SQLite database.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or a paper account's name.")]

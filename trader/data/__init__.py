@@ -1,0 +1,1 @@
+"""Market data: from files and vendors to one aligned panel."""
