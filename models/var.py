@@ -1,0 +1,158 @@
+"""The saturated VAR: every lag of every series in every equation, by least squares."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from models.errors import ModelError
+from models.forecaster import Fit, Floats, Forecaster, Term
+from models.lags import lag_matrix, regressor_names, var_forecast
+
+MAX_REGRESSORS = 2000
+
+
+class VARFit(Fit):
+    """A fitted VAR. Matrices have one row an equation, and are in the units of the returns."""
+
+    series: list[str]
+    lags: int
+    estimates: list[list[float]]
+    # Coefficient (i, j) has the standard error residual_deviations[i] * error_factors[j].
+    residual_deviations: list[float]
+    error_factors: list[float]
+    # The criterion at 0, 1, 2, ... lags; empty when the lag was fixed.
+    lag_scores: list[float]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The (p, K) estimates: the constant, every series at lag 1, then at lag 2, and so on."""
+        return self._labelled(np.array(self.estimates))
+
+    @property
+    def standard_errors(self) -> pd.DataFrame:
+        """Least-squares standard errors, laid out as `coefficients`."""
+        return self._labelled(np.outer(self.residual_deviations, self.error_factors))
+
+    def _labelled(self, matrix: Floats) -> pd.DataFrame:
+        return pd.DataFrame(matrix, self.series, regressor_names(self.series, self.lags))
+
+    def terms(self) -> list[Term]:
+        names = regressor_names(self.series, self.lags)
+        return [
+            Term(equation, name, value)
+            for equation, row in zip(self.series, self.estimates, strict=True)
+            for name, value in zip(names, row, strict=True)
+        ]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Titled tables worth printing."""
+        table = pd.DataFrame(self.terms()).assign(
+            standard_error=self.standard_errors.to_numpy().ravel()
+        )
+        tables = {"Coefficients": table.assign(t=table.coefficient / table.standard_error)}
+        if self.lag_scores:
+            scores = pd.DataFrame(enumerate(self.lag_scores), columns=["lags", "score"])
+            tables["Lags, best first"] = scores.sort_values("score", ignore_index=True)
+        return tables
+
+
+class VAR(Forecaster[VARFit]):
+    """A VAR with a constant and no restrictions."""
+
+    kind: ClassVar[str] = "var"
+    fit_type: ClassVar[type[Fit]] = VARFit
+
+    lags: int = Field(default=5, ge=1, le=60, description="Past days of each series to use.")
+    lag_criterion: Literal["fixed", "aic", "bic", "hqic"] = Field(
+        default="fixed", description="Use exactly `lags`, or choose from 0 to `lags` by this."
+    )
+
+    @property
+    def presample(self) -> int:
+        return self.lags
+
+    def check(self, series: list[str], window: int) -> None:
+        regressors = 1 + len(series) * self.lags
+        size = f"A VAR of {len(series)} series and {self.lags} lags"
+        if regressors > MAX_REGRESSORS:
+            raise ModelError(
+                f"{size} has {regressors} regressors, and the limit is {MAX_REGRESSORS}. "
+                "Use fewer lags or series."
+            )
+        # A criterion needs a residual covariance of full rank.
+        needed = regressors + (1 if self.lag_criterion == "fixed" else len(series))
+        if window < needed:
+            raise ModelError(
+                f"{size} needs a window of at least {needed} rows, not {window}. "
+                "Use a longer window, or fewer lags or series."
+            )
+
+    def fit(self, returns: pd.DataFrame) -> VARFit:
+        """Fit the window. A lag chosen below `lags` also fits the presample rows that it frees."""
+        series = [str(name) for name in returns.columns]
+        self.check(series, len(returns) - self.lags)
+        values = finite_values(returns)
+        scores = [] if self.lag_criterion == "fixed" else self._lag_scores(values)
+        lags = int(np.argmin(scores)) if scores else self.lags
+
+        regressors, responses = lag_matrix(values, lags)
+        solver = _least_squares_solver(regressors)
+        estimates = solver @ responses
+        squares = np.square(responses - regressors @ estimates).sum(axis=0)
+        return VARFit(
+            series=series,
+            lags=lags,
+            estimates=estimates.T.tolist(),
+            residual_deviations=np.sqrt(squares / (len(responses) - len(solver))).tolist(),
+            error_factors=np.linalg.norm(solver, axis=1).tolist(),
+            lag_scores=scores,
+        )
+
+    def forecast(self, fit: VARFit, returns: Floats, steps: int = 1) -> Floats:
+        return var_forecast(np.array(fit.estimates), returns, steps)
+
+    def _lag_scores(self, values: Floats) -> list[float]:
+        """log det S + penalty x coefficients / n at each lag from 0, all on the same n rows."""
+        regressors, responses = lag_matrix(values, self.lags)
+        rows, width = responses.shape
+        if np.linalg.matrix_rank(_unit_columns(responses - responses[0])[0]) < width:
+            raise ModelError(
+                "No lag can be chosen, as a series is constant or a combination of the others. "
+                'Drop that series, or set lag_criterion = "fixed".'
+            )
+        penalties = {"aic": 2.0, "bic": np.log(rows), "hqic": 2 * np.log(np.log(rows))}
+        # The models are nested, so one QR holds the residual cross-products of them all.
+        unexplained = np.linalg.qr(np.hstack((regressors, responses)), mode="r")[:, -width:]
+        scores = []
+        for count in range(1, regressors.shape[1] + 1, width):
+            covariance = unexplained[count:].T @ unexplained[count:] / rows
+            penalty = penalties[self.lag_criterion] * count * width / rows
+            scores.append(float(np.linalg.slogdet(covariance).logabsdet + penalty))
+        return scores
+
+
+def _unit_columns(matrix: Floats) -> tuple[Floats, Floats]:
+    """Scale each column to length 1, so that rank does not depend on units; and the divisors."""
+    lengths = np.linalg.norm(matrix, axis=0)
+    lengths[lengths == 0] = 1.0
+    return matrix / lengths, lengths
+
+
+def _least_squares_solver(regressors: Floats) -> Floats:
+    """The (K, n) matrix that maps responses to estimates. Collinear regressors share the weight."""
+    scaled, lengths = _unit_columns(regressors)
+    return np.linalg.pinv(scaled, rcond=1e-12) / lengths[:, None]
+
+
+def finite_values(returns: pd.DataFrame) -> Floats:
+    """The table's numbers, or a ModelError that names the first missing or infinite one."""
+    values: Floats = returns.to_numpy(dtype=float)
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise ModelError(
+            f"{returns.columns[column]} is {values[row, column]} at {returns.index[row]}. "
+            "Drop or fill missing and infinite values first."
+        )
+    return values
