@@ -124,7 +124,8 @@ class VAR(Forecaster[VARFit]):
             )
         penalties = {"aic": 2.0, "bic": np.log(rows), "hqic": 2 * np.log(np.log(rows))}
         # The models are nested, so one QR holds the residual cross-products of them all.
-        unexplained = np.linalg.qr(np.hstack((regressors, responses)), mode="r")[:, -width:]
+        triangle = np.asarray(np.linalg.qr(np.hstack((regressors, responses)), mode="r"))
+        unexplained = triangle[:, -width:]
         scores = []
         for count in range(1, regressors.shape[1] + 1, width):
             covariance = unexplained[count:].T @ unexplained[count:] / rows
