@@ -1,10 +1,14 @@
 """The `[data.format]` settings, for what a price file cannot say about itself."""
 
 import codecs
+from collections.abc import Iterable
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from trader.errors import InputError
+from trader.overrides import apply_overrides
 
 Role = Literal[
     "date", "symbol", "open", "high", "low", "close", "adj_close", "volume", "dividend", "split"
@@ -46,3 +50,24 @@ class FileFormat(BaseModel):
             return name if name is None else codecs.lookup(name).name
         except LookupError:
             raise ValueError(f'{name!r} is no encoding; write one like "cp1252"') from None
+
+
+DEFAULT_FORMAT = FileFormat()
+
+
+def format_from_overrides(overrides: Iterable[str]) -> FileFormat:
+    """Return the format that `--set data.format.KEY=VALUE` gives, for commands without a config."""
+    overrides = list(overrides)
+    for text in overrides:
+        if not text.lstrip().startswith("data.format."):
+            raise InputError(f"Cannot set {text!r}: only data.format.KEY=VALUE applies here.")
+    table = apply_overrides({"data": {"format": {}}}, overrides)["data"]["format"]
+    try:
+        return FileFormat.model_validate(table)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"][:2]))
+        known = ", ".join(FileFormat.model_fields)
+        unknown = problem["type"] == "extra_forbidden"
+        reason = f"no such setting; there are {known}" if unknown else problem["msg"]
+        raise InputError(f"data.format.{key}: {reason}.") from None

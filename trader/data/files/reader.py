@@ -1,32 +1,146 @@
 """Price files and DataFrames, as one frame of bars a symbol."""
 
+import logging
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from trader.data.files.format import FileFormat
+from trader.data.files.bars import bar_frame
+from trader.data.files.cells import (
+    MAX_COLUMNS,
+    Cells,
+    Floats,
+    Integers,
+    frame_cells,
+    shown,
+    too_large,
+)
+from trader.data.files.checks import check_roles, check_undated_rows, check_widths
+from trader.data.files.dates import NO_DATE, Dates, parse_dates
+from trader.data.files.format import DEFAULT_FORMAT, FileFormat
+from trader.data.files.header import split_header
+from trader.data.files.layout import Layout, find_layout
+from trader.data.files.numbers import parse_numbers, parse_ratios
+from trader.data.files.sources import read_cells
 from trader.errors import InputError
 
-BAR_COLUMNS = ["open", "high", "low", "close", "adj_close", "volume", "dividend", "split"]
+_SUFFIXES = re.compile(r"(?i)(\.(csv|tsv|txt|dat|prn|asc|xls[xmb]?|ods|parquet|pq))?(\.gz|\.zip)?$")
+
+Rows = slice | Integers
 
 
-def read_price_file(path: Path, file_format: FileFormat = FileFormat()) -> dict[str, pd.DataFrame]:
-    try:
-        frame = pd.read_csv(path, float_precision="round_trip")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return read_price_frame(frame, Path(path.name.removesuffix(".gz")).stem)
+def read_price_file(
+    path: Path, file_format: FileFormat = DEFAULT_FORMAT
+) -> dict[str, pd.DataFrame]:
+    """Return each symbol's daily bars, in the file's order. A lone symbol gets the file's stem.
+
+    A frame has the exchange's dates, sorted, as its index, and the float columns BAR_COLUMNS with
+    the vendor's values: NaN where it gave none. Rows without a close are left out.
+    """
+    stem = _SUFFIXES.sub("", path.name, count=1) or path.name
+    bars = _read_table(read_cells(path, file_format), file_format)
+    return _with_prices({stem: bars.popitem()[1]} if len(bars) == 1 else bars, str(path))
 
 
-def read_price_frame(frame: pd.DataFrame, name: str) -> dict[str, pd.DataFrame]:
-    if not isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.set_index(frame.columns[0])
-    frame = frame.set_axis(
-        pd.to_datetime(frame.index).tz_localize(None).as_unit("ns").rename("date")
-    )
-    named = frame.rename(columns=lambda c: str(c).lower().replace(" ", "_"))
-    parts = {name: named} if "close" in named else {s: frame[s].to_frame("close") for s in frame}
+def read_price_frame(
+    frame: pd.DataFrame, name: str, file_format: FileFormat = DEFAULT_FORMAT
+) -> dict[str, pd.DataFrame]:
+    """Return a DataFrame's bars as `read_price_file` would. `name` is for an unnamed symbol."""
+    source = f"The DataFrame {name!r}"
+    bars = _read_table(frame_cells(frame, source), file_format)
+    return _with_prices({symbol or name: part for symbol, part in bars.items()}, source)
+
+
+def _read_table(cells: Cells, file_format: FileFormat) -> dict[str, pd.DataFrame]:
+    header, body = split_header(cells, file_format)
+    dates = parse_dates(body, header.date_column, file_format)
+    is_dated = dates.days != NO_DATE
+    if not is_dated.all():
+        check_undated_rows(header, body, is_dated)
+        body, dates = body.select(is_dated), Dates(dates.days[is_dated], dates.seconds[is_dated])
+    if not len(body):
+        raise body.error("it has no dated rows. Export it again.")
+    layout = find_layout(header, body, file_format)
+    check_widths(body, layout)
+    numbers = _numbers(body, layout, file_format)
+    check_roles(body, layout, numbers)
     return {
-        symbol: part.reindex(columns=BAR_COLUMNS).astype(float).dropna(subset="close").sort_index()
-        for symbol, part in parts.items()
+        named or symbol: _bars(body, dates, {role: numbers[n] for role, n in fields.items()}, rows)
+        for named, rows in _rows_by_symbol(body, layout.symbol_column).items()
+        for symbol, fields in layout.symbols.items()
     }
+
+
+def _numbers(body: Cells, layout: Layout, file_format: FileFormat) -> dict[int, Floats]:
+    roles = {n: role for fields in layout.symbols.values() for role, n in fields.items()}
+    plain = sorted(n for n, role in roles.items() if role != "split")
+    numbers = parse_numbers(body, plain, file_format.decimal)
+    for n in roles.keys() - numbers.keys():
+        numbers[n] = parse_ratios(body, n, file_format.decimal)
+    return numbers
+
+
+def _rows_by_symbol(body: Cells, column: int | None) -> dict[str, Rows]:
+    if column is None:
+        return {"": slice(None)}
+    encoded = body.columns[column].cast(pa.string()).fill_null("").dictionary_encode()
+    encoded = encoded.combine_chunks()
+    if len(encoded.dictionary) > MAX_COLUMNS:
+        raise too_large(body.source, MAX_COLUMNS, "symbols")
+    merged, names = pd.factorize(np.array([n.strip() for n in encoded.dictionary.to_pylist()], "O"))
+    # 16-bit codes are sorted in linear time.
+    codes = merged.astype(np.int16)[encoded.indices.to_numpy()]
+    order = np.argsort(codes, kind="stable")
+    groups = dict(zip(names, np.split(order, np.bincount(codes).cumsum()[:-1]), strict=True))
+    if "" in groups and len(groups) > 1:
+        raise body.error("the row has no symbol. Fill it in or remove the row.", groups[""][0])
+    return dict(groups)
+
+
+def _bars(body: Cells, dates: Dates, fields: dict[str, Floats], rows: Rows) -> pd.DataFrame:
+    days = dates.days[rows]
+    if not (days[1:] > days[:-1]).all():
+        numbered = np.arange(len(body)) if isinstance(rows, slice) else rows
+        rows = _without_repeats(body, dates, fields, numbered[np.argsort(days, kind="stable")])
+    return bar_frame(dates.days[rows], {role: values[rows] for role, values in fields.items()})
+
+
+def _without_repeats(
+    body: Cells, dates: Dates, fields: dict[str, Floats], rows: Integers
+) -> Integers:
+    """Keep one of the rows that say the same of a day, and refuse rows that differ."""
+    if np.diff(dates.days[rows]).all():
+        return rows
+    values = np.array([column[rows] for column in fields.values()])
+    filled = ~np.isnan(values).all(axis=0)
+    rows, values = rows[filled], values[:, filled]
+    repeats = np.diff(dates.days[rows]) == 0
+    same = (values[:, 1:] == values[:, :-1]) | (np.isnan(values[:, 1:]) & np.isnan(values[:, :-1]))
+    conflicts = repeats & ~same.all(axis=0)
+    if conflicts.any():
+        first, second = rows[conflicts.argmax() :][:2]
+        raise _conflict(body, dates, first, second)
+    return np.delete(rows, np.flatnonzero(repeats) + 1)
+
+
+def _conflict(body: Cells, dates: Dates, first: int, second: int) -> Exception:
+    day = np.datetime64(int(dates.days[first]), "D")
+    pairs = zip(body.rows(first, first + 1)[0], body.rows(second, second + 1)[0], strict=True)
+    other_time = any(one != other and re.match(r"\d\d?:\d\d", one) for one, other in pairs)
+    if other_time or dates.seconds[first] != dates.seconds[second]:
+        advice = "These are intraday bars: export daily ones."
+    else:
+        advice = "Remove one or, if they are two symbols, set data.format.columns.symbol."
+    return body.error(f"{day} has other prices in {body.place(first)}. {advice}", second)
+
+
+def _with_prices(bars: dict[str, pd.DataFrame], source: str) -> dict[str, pd.DataFrame]:
+    priced = {symbol: frame for symbol, frame in bars.items() if len(frame)}
+    if not priced:
+        raise InputError(f"{source} has dates but no closing prices. Export it again.")
+    if empty := [shown(symbol) for symbol in bars if symbol not in priced]:
+        logging.getLogger("trader").warning("%s has no prices for %s.", source, ", ".join(empty))
+    return priced

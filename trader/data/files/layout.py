@@ -1,0 +1,264 @@
+"""Which column holds which field of which symbol."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trader.data.files.cells import Cells, shown
+from trader.data.files.format import FileFormat
+from trader.data.files.header import Header, find_column, is_date
+from trader.data.files.headings import Meaning, meaning, meanings, split_heading
+from trader.data.files.numbers import has_numbers
+
+_EVENTS = ("volume", "dividend", "gain", "split")
+_FIELDS = ("open", "high", "low", "close", "adj_close", *_EVENTS)
+MAP_ADVICE = 'Name the columns in data.format.columns, as in data.format.columns.close="Settle".'
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each symbol's columns by role. The symbol is "" where the headings name none."""
+
+    symbols: dict[str, dict[str, int]]
+    # The column that names each row's symbol, in a long table.
+    symbol_column: int | None = None
+    # How many cells a full row has.
+    width: int = 0
+    # Whether the roles come from the columns' order alone, so that the values must bear them out.
+    by_position: bool = False
+
+
+def find_layout(header: Header, body: Cells, file_format: FileFormat) -> Layout:
+    mapped = {
+        str(role): find_column(header.rows, name, role, body)
+        for role, name in file_format.columns.items()
+        if role != "date"
+    }
+    row = _heading_row(header)
+    if row is None:
+        return _by_position(header, body, mapped)
+    headings, width = list(header.rows[row]), header.widths[row]
+    if _lacks_date_heading(header, body, row):
+        headings, width = ["", *headings[:-1]], width + 1
+    headings[header.date_column] = ""
+    found = _meanings_by_column(headings, mapped)
+    symbol_column = _best(found).get("symbol")
+    symbols = (
+        (None if _has_close(mapped) else _under_two_rows(header, row))
+        or _one_symbol(headings, found)
+        or _in_joined_headings(headings, body)
+    )
+    if not symbols:
+        if symbol_column is not None and _is_series(headings, body, symbol_column, mapped):
+            symbol_column = None
+        symbols = _closes_only(header, headings, body, found, symbol_column)
+    if len(symbols) > 1:
+        _check_one_date_column(header, body)
+        if symbol_column is not None and len(body.columns[symbol_column].unique()) > 1:
+            raise _no_close(headings, body)
+        symbol_column = None
+    return Layout(symbols, symbol_column, width)
+
+
+def _heading_row(header: Header) -> int | None:
+    """Return the row that names the most fields or, if none names a close, the most columns."""
+
+    def score(number: int) -> tuple[int, int, bool]:
+        row = header.rows[number]
+        others = [cell for n, cell in enumerate(row) if cell and n != header.date_column]
+        roles = [found.role for found in meanings(others) if found and found.role in _FIELDS]
+        date = meaning(row[header.date_column])
+        names = len({cell for cell in others if cell.strip("-:=")})
+        return len(roles) * _has_close(roles), names, date is not None and date.role == "date"
+
+    best = max(range(len(header.rows)), key=score, default=None)
+    return best if best is not None and score(best)[1] else None
+
+
+def _lacks_date_heading(header: Header, body: Cells, row: int) -> bool:
+    """Whether the headings start over the second column, as R writes them."""
+    first = header.rows[row][0]
+    found = meaning(first) or (split_heading(first) or (None, None))[1]
+    is_short = header.date_column == 0 and header.widths[row] == body.widths[0] - 1
+    return bool(is_short and found and found.role in _FIELDS)
+
+
+def _meanings_by_column(headings: list[str], mapped: dict[str, int]) -> dict[int, Meaning]:
+    found = {n: m for n, m in enumerate(meanings(headings)) if m and m.role not in mapped}
+    return found | {column: Meaning(role, -1) for role, column in mapped.items()}
+
+
+def _best(found: dict[int, Meaning]) -> dict[str, int]:
+    """Return each role's column: the best ranked, and of those the first."""
+    ranked = sorted(found, key=lambda column: (found[column].rank, column), reverse=True)
+    return {found[column].role: column for column in ranked}
+
+
+def _fields(found: dict[int, Meaning]) -> dict[str, int]:
+    return {role: column for role, column in _best(found).items() if role in _FIELDS}
+
+
+def _has_close(roles: Iterable[str]) -> bool:
+    return not {"close", "adj_close"}.isdisjoint(roles)
+
+
+def _has_rival_closes(found: dict[int, Meaning]) -> bool:
+    best = _best(found)
+    column = best.get("close", best.get("adj_close"))
+    return column is not None and list(found.values()).count(found[column]) > 1
+
+
+def _is_ticker(heading: str) -> bool:
+    """Whether a heading may be a ticker, whatever it also means: LOW, OPEN, NAV and DIV are."""
+    return heading != "LAST" and re.fullmatch("[A-Z]{1,4}", heading) is not None
+
+
+def _grouped(columns: dict[int, tuple[str, Meaning]]) -> dict[str, dict[str, int]] | None:
+    """Gather labelled columns by symbol; None unless each symbol has exactly one close."""
+    found: dict[str, dict[int, Meaning]] = {}
+    for column, (symbol, what) in columns.items():
+        found.setdefault(symbol, {})[column] = what
+    if any(_has_rival_closes(group) or not _has_close(_best(group)) for group in found.values()):
+        return None
+    return {symbol: _fields(group) for symbol, group in found.items()}
+
+
+def _under_two_rows(header: Header, field_row: int) -> dict[str, dict[str, int]] | None:
+    """Read a row of fields with a row of symbols above or below it, as yfinance writes them."""
+
+    def spread(row: list[str]) -> list[str]:
+        # A merged cell has its text in its first column only.
+        cells = ["" if n == header.date_column else cell for n, cell in enumerate(row)]
+        for n in range(1, len(cells)):
+            cells[n] = cells[n] or cells[n - 1]
+        return cells
+
+    def names_symbols(number: int) -> bool:
+        label = meaning(header.rows[number][header.date_column])
+        return label is not None and label.role == "symbol"
+
+    others = [n for n in range(len(header.rows)) if n != field_row]
+    others.sort(key=lambda n: (not names_symbols(n), abs(n - field_row)))
+    fields = meanings(spread(header.rows[field_row])) if others else []
+    for number in others:
+        symbols = spread(header.rows[number])
+        columns = {
+            n: (symbols[n], found)
+            for n, found in enumerate(fields)
+            if found and found.role in _FIELDS and n != header.date_column
+            if symbols[n] and (header.rows[number][n] or header.rows[field_row][n])
+        }
+        grouped = _grouped(columns)
+        # A row that gives every column one name is a symbol only if it is labelled as one.
+        if grouped and (len(grouped) > 1 or names_symbols(number)):
+            return grouped
+    return None
+
+
+def _one_symbol(headings: list[str], found: dict[int, Meaning]) -> dict[str, dict[str, int]] | None:
+    fields = _fields(found)
+    if not _has_close(fields) or _has_rival_closes(found):
+        return None
+    close = fields.get("close", fields.get("adj_close", 0))
+    if _is_ticker(headings[close]) and found[close].rank >= 0 and "high" not in fields:
+        tickers = [h for n, h in enumerate(headings) if n not in found and _is_ticker(h)]
+        if tickers:
+            return None
+    return {"": fields}
+
+
+def _in_joined_headings(headings: list[str], body: Cells) -> dict[str, dict[str, int]] | None:
+    """Read headings that join a symbol and a field, such as AAPL.Close."""
+    named = [n for n, heading in enumerate(headings) if heading]
+    joined = {n: parts for n in named if (parts := split_heading(headings[n]))}
+    joined = {n: parts for n, parts in joined.items() if parts[1].role in _FIELDS}
+    plain = [n for n in named if n not in joined and not meaning(headings[n])]
+    # Beside "Gold price", a plain "SPX" is one more symbol; beside whole bars it is an indicator.
+    only_closes = all(found.role == "close" for _, found in joined.values())
+    if not joined or (only_closes and any(has_numbers(body.columns[n]) for n in plain)):
+        return None
+    return _grouped(joined)
+
+
+def _is_series(headings: list[str], body: Cells, column: int, mapped: dict[str, int]) -> bool:
+    """Whether a column headed like the symbols' holds the prices of a ticker such as CODE."""
+    may_be_ticker = _is_ticker(headings[column]) and "symbol" not in mapped
+    return may_be_ticker and has_numbers(body.columns[column])
+
+
+def _closes_only(
+    header: Header,
+    headings: list[str],
+    body: Cells,
+    found: dict[int, Meaning],
+    symbol_column: int | None,
+) -> dict[str, dict[str, int]]:
+    """Read a table in which each column is one symbol's closes."""
+    fields = _fields(found)
+    series = [
+        n
+        for n, heading in enumerate(headings)
+        if n not in (header.date_column, symbol_column)
+        if n not in found or _is_ticker(heading) or found[n].role in ("open", "high", "low")
+        if heading or (n > header.date_column and body.columns[n].null_count < len(body))
+        if has_numbers(body.columns[n]) and not _holds_dates_or_times(header, n)
+    ]
+    plain = [n for n in series if n not in found or _is_ticker(headings[n])]
+    if not plain or {"high", "low"} <= set(fields) or _has_rival_closes(found):
+        raise _no_close(headings, body)
+    if len(series) == 1:
+        events = {role: n for role, n in fields.items() if role in _EVENTS and n not in series}
+        return {headings[series[0]]: {"close": series[0], **events}}
+    symbols: dict[str, dict[str, int]] = {}
+    for n in series:
+        if not headings[n] or headings[n] in symbols:
+            raise body.error(
+                f"column {n + 1} has {'a repeated' if headings[n] else 'no'} heading. Give each "
+                "column of prices its own symbol, and quote numbers that contain the separator."
+            )
+        symbols[headings[n]] = {"close": n}
+    return symbols
+
+
+def _by_position(header: Header, body: Cells, mapped: dict[str, int]) -> Layout:
+    """Read a table without headings: a close alone, or open, high, low, close and volume."""
+    width = int(body.widths[0])
+    symbol_column = mapped.pop("symbol", None)
+    if _has_close(mapped):
+        return Layout({"": mapped}, symbol_column, width)
+    filled = [n for n in range(width) if body.columns[n].null_count < len(body)]
+    others = [n for n in filled if not _holds_dates_or_times(header, n) and n != header.date_column]
+    names = [n for n in others if not has_numbers(body.columns[n])]
+    if symbol_column is None and names:
+        symbol_column = names[0]
+    numbers = [n for n in others if n > header.date_column and n not in (*names, symbol_column)]
+    if len(numbers) == 1:
+        return Layout({"": {"close": numbers[0]}}, symbol_column, width)
+    # Of exactly six, the fifth may be a volume or an adjusted close.
+    if len(numbers) < 4 or len(numbers) == 6 or mapped:
+        raise body.error(
+            f"it has {len(numbers)} columns of numbers and no headings. Add a row of headings, or "
+            "number the columns in data.format.columns, as in data.format.columns.close=5."
+        )
+    fields = dict(zip(("open", "high", "low", "close", "volume"), numbers, strict=False))
+    return Layout({"": fields}, symbol_column, width, by_position=True)
+
+
+def _holds_dates_or_times(header: Header, column: int) -> bool:
+    first = next((row[column] for row in header.first_rows if row[column]), "")
+    return is_date(first) or re.fullmatch(r"\d\d?:\d\d(:\d\d)?", first) is not None
+
+
+def _check_one_date_column(header: Header, body: Cells) -> None:
+    dates = body.columns[header.date_column]
+    for n, cell in enumerate(header.first_rows[0]):
+        if is_date(cell) and not body.columns[n].equals(dates):
+            raise body.error(
+                f"columns {header.date_column + 1} and {n + 1} hold different dates. Give all "
+                "symbols one column of dates, or each its own file."
+            )
+
+
+def _no_close(headings: list[str], body: Cells) -> Exception:
+    listed = ", ".join(shown(heading) for heading in headings[:12] if heading)
+    return body.error(f"cannot tell which column is the close among {listed}. {MAP_ADVICE}")

@@ -1,0 +1,118 @@
+"""From a file of any supported kind to its cells."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from trader.data.files.cells import (
+    MAX_BYTES,
+    Cells,
+    as_text,
+    check_shape,
+    frame_cells,
+    too_large,
+)
+from trader.data.files.delimited import delimited_cells
+from trader.data.files.format import DEFAULT_FORMAT, FileFormat
+from trader.errors import InputError
+
+_GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+# What the unpackers raise on a damaged, encrypted or exotic archive.
+_DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile)
+
+
+def read_cells(path: Path, file_format: FileFormat = DEFAULT_FORMAT) -> Cells:
+    """Read delimited text, a workbook or Parquet, plain or packed. The content decides which."""
+    source = str(path)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large(source, MAX_BYTES, "bytes")
+        with path.open("rb") as stream:
+            data = _read_within_limit(stream, source)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+    try:
+        data = _unpacked(data, source)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise _damaged(source, error) from None
+    if data.startswith((_ZIP, _XLS)):
+        return _sheet_cells(data, source, file_format.sheet)
+    if data.startswith(_PARQUET):
+        return _parquet_cells(data, source)
+    return delimited_cells(data, source, file_format)
+
+
+def _read_within_limit(stream: io.BufferedIOBase, source: str) -> bytes:
+    parts, size = [], 0
+    while part := stream.read(1 << 24):
+        parts.append(part)
+        size += len(part)
+        if size > MAX_BYTES:
+            raise too_large(source, MAX_BYTES, "bytes")
+    return b"".join(parts)
+
+
+def _unpacked(data: bytes, source: str) -> bytes:
+    if data.startswith(_GZIP):
+        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), source)
+    if not data.startswith(_ZIP):
+        return data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise too_large(source, MAX_BYTES, "bytes")
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return data
+    names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+    if len(names) != 1:
+        raise InputError(f"{source} holds {len(names)} files. Unpack it and name those to read.")
+    return archive.read(names[0])
+
+
+def _sheet_cells(data: bytes, source: str, name: str | None) -> Cells:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [book.get_sheet_by_name(n) for n in book.sheet_names if name in (None, n)]
+    except (CalamineError, OSError) as error:
+        raise _damaged(source, error) from None
+    # Covers and notes are told from data by their size; two sheets of data are a question.
+    tallest = max((sheet.height for sheet in sheets), default=0)
+    sheets = [sheet for sheet in sheets if sheet.height >= min(tallest, 30) and sheet.height]
+    if len(sheets) != 1:
+        raise InputError(
+            f"{source}: cannot tell which sheet holds the prices. "
+            f"Set data.format.sheet to a filled one of {book.sheet_names}."
+        )
+    check_shape(source, sheets[0].total_height + 1, sheets[0].total_width + 1)
+    rows = sheets[0].to_python(skip_empty_area=False)
+    columns = [as_text(column) for column in zip(*rows, strict=True)]
+    return Cells(source, columns, np.arange(1, len(rows) + 1), np.full(len(rows), len(columns)))
+
+
+def _parquet_cells(data: bytes, source: str) -> Cells:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(data))
+        check_shape(source, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        table.validate(full=True)
+        return frame_cells(table.to_pandas(date_as_object=False), source)
+    except InputError:
+        raise
+    # pandas restores the index and labels from a free-form note, which can break in any way.
+    except Exception as error:
+        raise _damaged(source, error) from None
+
+
+def _damaged(source: str, error: Exception) -> InputError:
+    return InputError(f"{source} is damaged or locked ({error}). Export it again.")
