@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from trader.errors import InputError
@@ -95,6 +96,9 @@ def frame_cells(frame: pd.DataFrame, source: str) -> Cells:
         for n in range(frame.columns.nlevels)
     ]
     columns = [_arrow_column(values) for values in (*index, *(s for _, s in frame.items()))]
+    for column in columns:
+        if pa.types.is_timestamp(column.type) and not _fits_python(column):
+            raise InputError(f"{source} has a date past the year 9000 or before 1000. Correct it.")
     widths = np.full(len(frame), len(columns))
     return Cells(source, columns, np.arange(1, len(frame) + 1), widths, headings=headings)
 
@@ -106,6 +110,12 @@ def _arrow_column(values: pd.Series | pd.Index) -> pa.ChunkedArray:
         column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
         return column if values.dtype.kind in "iufM" else column.cast(pa.string())
     return as_text(values.to_numpy(dtype=object, na_value=None))
+
+
+def _fits_python(stamps: pa.ChunkedArray) -> bool:
+    extremes = pc.min_max(stamps).values()
+    times = [np.datetime64(end.value, stamps.type.unit) for end in extremes if end.is_valid]
+    return all(1000 <= time.astype("datetime64[Y]").astype(int) + 1970 <= 9000 for time in times)
 
 
 def _value_text(value: object) -> str | None:

@@ -6,8 +6,10 @@ from itertools import combinations
 import numpy as np
 import pyarrow.compute as pc
 
-from trader.data.files.cells import Cells, Floats, shown
-from trader.data.files.header import Header
+from trader.data.files.cells import Cells, Floats, Integers, shown
+from trader.data.files.dates import Dates
+from trader.data.files.header import Header, is_number
+from trader.data.files.headings import folded
 from trader.data.files.layout import MAP_ADVICE, Layout
 
 MAX_UNDATED_ROWS = 10_000
@@ -31,13 +33,9 @@ def check_undated_rows(header: Header, body: Cells, is_dated: np.ndarray) -> Non
             broken = broken or ((has_digits or len(others) > 1) and cells not in header.rows)
         else:
             dateless = not label or re.search(r"\d", label)
-            broken = broken or (dateless and sum(map(_is_bare_number, others)) > len(others) / 2)
+            broken = broken or (dateless and sum(map(is_number, others)) > len(others) / 2)
         if broken or count == MAX_UNDATED_ROWS:
             raise body.error(f"{shown(label)} is not a date. Correct or remove the row.", row)
-
-
-def _is_bare_number(text: str) -> bool:
-    return re.fullmatch(r"\W{0,3}\d[\d.,\s]*(e0)?", text[:40]) is not None
 
 
 def check_widths(body: Cells, layout: Layout) -> None:
@@ -69,6 +67,17 @@ def check_widths(body: Cells, layout: Layout) -> None:
             "Complete or remove it.",
             row,
         )
+
+
+def check_spellings(body: Cells, dates: Dates, rows_by_symbol: dict[str, Integers]) -> None:
+    """Refuse one symbol spelled two ways. Two real ones, like BCPC and BCpC, share dates."""
+    first_spellings: dict[str, str] = {}
+    for symbol, rows in rows_by_symbol.items():
+        twin = first_spellings.setdefault(folded(symbol), symbol)
+        if twin != symbol and not np.isin(dates.days[rows], dates.days[rows_by_symbol[twin]]).any():
+            raise body.error(
+                f"{shown(symbol)} is also written {shown(twin)}. Use one spelling.", rows[0]
+            )
 
 
 def check_roles(body: Cells, layout: Layout, numbers: dict[int, Floats]) -> None:

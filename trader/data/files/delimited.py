@@ -4,9 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import filterfalse, islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,8 +18,9 @@ from trader.errors import InputError
 MAX_RAGGED_ROWS = 200_000
 MAX_LINE_BYTES = 1_000_000
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1250", "cp1251"]
-_ENCODINGS += ["cp1254", "cp932", "gb18030", "cp949", "big5"]
+# With few letters to go by, a guess among all encodings is often wrong.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS += ["cp1254", "cp932", "cp949", "gb18030"]
 # In order of preference: a comma is also a decimal mark, and a space is inside dates.
 _SEPARATORS = "\t;|, "
 # The commonest placeholders, which keep a column on the quick path. "NA" is also a ticker.
@@ -28,7 +28,8 @@ _NULLS = ["", ".", "null", "N/A", "#N/A"]
 
 
 def delimited_cells(data: bytes, source: str, file_format: FileFormat) -> Cells:
-    data = _as_utf8(data, source, file_format.encoding)
+    if file_format.encoding or not data.isascii():
+        data = _as_utf8(data, source, file_format.encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data or data.isspace():
@@ -56,14 +57,17 @@ def delimited_cells(data: bytes, source: str, file_format: FileFormat) -> Cells:
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
-    encodings = [encoding] if encoding else _ENCODINGS
-    match = charset_normalizer.from_bytes(data, steps=1, cp_isolation=encodings).best()
-    if match is None:
+    import chardet
+
+    # Lines of digits say nothing about the encoding, and drown the few that do.
+    sample = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 20))
+    encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+    except UnicodeError:
         raise InputError(
-            f"{source} is not text in {encoding or 'a usual encoding'}. "
-            "Set data.format.encoding, or save it as UTF-8 CSV."
-        )
-    return str(match).removeprefix("\ufeff").encode(errors="replace")
+            f"{source} is not text in {encoding or 'UTF-8'}. Set data.format.encoding, or save it as UTF-8."
+        ) from None
 
 
 def _sample_lines(data: bytes, source: str) -> list[str]:
@@ -85,7 +89,7 @@ def _separator(sample: list[str], file_format: FileFormat) -> str:
         if separator == file_format.decimal and '"' not in sample[0]:
             continue
         parted = [line for line in sample if separator in re.sub('"[^"]*"', "", line).strip(" \n")]
-        if 2 * len(parted) > len(sample):
+        if 2 * len(parted) >= len(sample):
             return separator
     return ";"
 

@@ -1,6 +1,5 @@
 """The `[data.format]` settings, for what a price file cannot say about itself."""
 
-import codecs
 from collections.abc import Iterable
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -47,9 +46,10 @@ class FileFormat(BaseModel):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name if name is None else codecs.lookup(name).name
-        except LookupError:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
             raise ValueError(f'{name!r} is no encoding; write one like "cp1252"') from None
+        return name
 
 
 DEFAULT_FORMAT = FileFormat()

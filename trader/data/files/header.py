@@ -1,5 +1,7 @@
 """Where a table's dates are, and which rows above them are headings."""
 
+# ruff: noqa: RUF001 (typographic marks are meant)
+
 import re
 from dataclasses import dataclass
 
@@ -35,8 +37,9 @@ def split_header(cells: Cells, file_format: FileFormat) -> tuple[Header, Cells]:
             "such as 2024-01-31; data.format.columns.date can name its column."
         )
     column, start = found[0], labels or found[1]
+    # A first bar with a broken date must not pass for a title.
     for row in range(labels, start):
-        if re.fullmatch(r"[\d\W]*\d[\d\W]*", top[row][column]) and _has_number(top[row], column):
+        if re.match(r"\W*\d+\W+\w+\W+\w+$", top[row][column]) and _has_number(top[row], column):
             raise cells.error(f"{shown(top[row][column])} is not a date. Correct it.", row)
     widths = [len(cells.columns)] * labels + cells.widths[: start - labels].tolist()
     header = Header(top[:start], widths, top[start:], column)
@@ -60,6 +63,11 @@ def find_column(rows: list[list[str]], name: str | int, role: str, cells: Cells)
     return found.pop()
 
 
+def is_number(text: str) -> bool:
+    pattern = r"\W{0,3}\d[\d.,'’\s]*(e[-+]?\d+)?\W{0,3}"
+    return len(text) < 40 and re.fullmatch(pattern, text) is not None and not is_date(text)
+
+
 def is_date(text: str) -> bool:
     stamp = split_stamp(text)
     return stamp is not None and (not stamp.words or month_numbers([stamp.words]) != [0])
@@ -80,11 +88,11 @@ def _find_dates(
             for column, cell in enumerate(row)
             if not cell[:1].isdigit() and (found := meaning(cell)) and found.role == "date"
         )
-        # A bare number is a date only under a heading that says so, or in the first column.
+        # A bare number is a date only under a heading that says so, or if it counts time.
         candidates = [(column, True) for _, column in ranked]
         candidates += [(column, False) for column in range(len(cells.columns))]
-        if cells.columns and _counts_time([row[0] for row in top]):
-            candidates.append((0, True))
+        first_two = range(min(2, len(cells.columns)))
+        candidates += [(n, True) for n in first_two if _counts_time([row[n] for row in top], n)]
     for column, numbers_too in dict.fromkeys(candidates):
         start = _first_dated_row(top, column, numbers_too)
         if start is not None:
@@ -111,17 +119,16 @@ def _only_dates_follow(dated: list[bool], position: int) -> bool:
 
 
 def _has_number(row: list[str], date_column: int) -> bool:
-    return any(
-        re.fullmatch(r"\W{0,3}\d[\d.,'’\s]*(e[-+]?\d+)?\W{0,3}", cell) and not split_stamp(cell)
-        for n, cell in enumerate(row)
-        if n != date_column and len(cell) < 40
-    )
+    return any(is_number(cell) for n, cell in enumerate(row) if n != date_column)
 
 
-def _counts_time(texts: list[str]) -> bool:
+def _counts_time(texts: list[str], column: int) -> bool:
     """Whether these are whole numbers that only rise or only fall, unlike prices."""
     numbers = [text for text in texts if split_number(text)]
     if len(numbers) < 3 or not all(text.isdecimal() for text in numbers):
         return False
     values = [int(text) for text in numbers]
+    # A spreadsheet's day number could be a price, so it must come first.
+    if column and min(values) < 100_000:
+        return False
     return values in (sorted(values), sorted(values, reverse=True))

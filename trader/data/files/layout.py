@@ -12,7 +12,10 @@ from trader.data.files.numbers import has_numbers
 
 _EVENTS = ("volume", "dividend", "gain", "split")
 _FIELDS = ("open", "high", "low", "close", "adj_close", *_EVENTS)
-MAP_ADVICE = 'Name the columns in data.format.columns, as in data.format.columns.close="Settle".'
+MAP_ADVICE = (
+    'Name the columns, as in data.format.columns.close="Settle", or, if the headings look garbled, '
+    "set data.format.encoding."
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def find_layout(header: Header, body: Cells, file_format: FileFormat) -> Layout:
         headings, width = ["", *headings[:-1]], width + 1
     headings[header.date_column] = ""
     found = _meanings_by_column(headings, mapped)
-    symbol_column = _best(found).get("symbol")
+    symbol_column = _best(found).get("symbol", _unheaded_names(header, headings, body))
     symbols = (
         (None if _has_close(mapped) else _under_two_rows(header, row))
         or _one_symbol(headings, found)
@@ -83,6 +86,13 @@ def _lacks_date_heading(header: Header, body: Cells, row: int) -> bool:
     return bool(is_short and found and found.role in _FIELDS)
 
 
+def _unheaded_names(header: Header, headings: list[str], body: Cells) -> int | None:
+    """Return a column of text without a heading beside the dates: a level of a pandas index."""
+    n = 1 - header.date_column
+    is_names = n >= 0 and not headings[n] and not _holds_dates_or_times(header, n)
+    return n if is_names and not has_numbers(body.columns[n]) else None
+
+
 def _meanings_by_column(headings: list[str], mapped: dict[str, int]) -> dict[int, Meaning]:
     found = {n: m for n, m in enumerate(meanings(headings)) if m and m.role not in mapped}
     return found | {column: Meaning(role, -1) for role, column in mapped.items()}
@@ -113,6 +123,11 @@ def _is_ticker(heading: str) -> bool:
     return heading != "LAST" and re.fullmatch("[A-Z]{1,4}", heading) is not None
 
 
+def _is_symbol_label(heading: str) -> bool:
+    found = meaning(heading)
+    return found is not None and found.role == "symbol" and not _is_ticker(heading)
+
+
 def _grouped(columns: dict[int, tuple[str, Meaning]]) -> dict[str, dict[str, int]] | None:
     """Gather labelled columns by symbol; None unless each symbol has exactly one close."""
     found: dict[str, dict[int, Meaning]] = {}
@@ -134,18 +149,19 @@ def _under_two_rows(header: Header, field_row: int) -> dict[str, dict[str, int]]
         return cells
 
     def names_symbols(number: int) -> bool:
-        label = meaning(header.rows[number][header.date_column])
-        return label is not None and label.role == "symbol"
+        return _is_symbol_label(header.rows[number][header.date_column])
 
     others = [n for n in range(len(header.rows)) if n != field_row]
     others.sort(key=lambda n: (not names_symbols(n), abs(n - field_row)))
     fields = meanings(spread(header.rows[field_row])) if others else []
     for number in others:
         symbols = spread(header.rows[number])
+        # pandas writes the rows' own names, Price and Ticker, over its first index column.
+        corner = symbols[0] if _is_symbol_label(symbols[0]) else ""
         columns = {
             n: (symbols[n], found)
             for n, found in enumerate(fields)
-            if found and found.role in _FIELDS and n != header.date_column
+            if found and found.role in _FIELDS and n != header.date_column and symbols[n] != corner
             if symbols[n] and (header.rows[number][n] or header.rows[field_row][n])
         }
         grouped = _grouped(columns)
@@ -161,8 +177,8 @@ def _one_symbol(headings: list[str], found: dict[int, Meaning]) -> dict[str, dic
         return None
     close = fields.get("close", fields.get("adj_close", 0))
     if _is_ticker(headings[close]) and found[close].rank >= 0 and "high" not in fields:
-        tickers = [h for n, h in enumerate(headings) if n not in found and _is_ticker(h)]
-        if tickers:
+        known = [n for n in found if found[n].role in ("close", "adj_close", "volume", "other")]
+        if any(_is_ticker(heading) for n, heading in enumerate(headings) if n not in known):
             return None
     return {"": fields}
 

@@ -2,13 +2,14 @@
 
 # ruff: noqa: RUF001 (other scripts and typographic marks are meant)
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trader.data.files.cells import TOP_ROWS, Cells, Floats, shown
+from trader.data.files.cells import Cells, Floats, shown
 from trader.data.files.format import DecimalMark
 
 # These patterns are RE2, and see lower-case text without spaces.
@@ -68,8 +69,7 @@ def has_numbers(column: pa.ChunkedArray) -> bool:
 
 
 def _decimal_mark(cells: Cells, columns: Sequence[int]) -> DecimalMark:
-    for sample in _samples(cells, columns):
-        points, commas = _count(sample, _proof(".", ",")), _count(sample, _proof(",", "."))
+    for points, commas in _evidence(cells, columns):
         if points or commas:
             return "." if points >= commas else ","
     for column in columns:
@@ -89,20 +89,25 @@ def _decimal_mark(cells: Cells, columns: Sequence[int]) -> DecimalMark:
     return "."
 
 
-def _samples(cells: Cells, columns: Sequence[int]) -> Iterator[pa.ChunkedArray]:
-    """Yield ever larger bodies of evidence: the first rows, all rows, all columns."""
-    wanted = [cells.columns[column] for column in columns]
-    for group, rows in ((wanted, TOP_ROWS // 5), (wanted, None), (cells.columns, None)):
-        chunks = [k for c in group if pa.types.is_string(c.type) for k in c[:rows].chunks]
-        yield pa.chunked_array(chunks, pa.string())
+def _evidence(cells: Cells, columns: Sequence[int]) -> Iterator[list[int]]:
+    """Count the cells that prove each mark: in the first rows, in all rows, in all columns."""
+    proofs = _proof(".", ","), _proof(",", ".")
+    wanted = [cells.columns[n] for n in columns if pa.types.is_string(cells.columns[n].type)]
+    # Python keeps its compiled patterns and Arrow does not, which counts over many small files.
+    first = [text[:40] for column in wanted for text in column[:3].to_pylist() if text]
+    yield [sum(re.match(proof, text) is not None for text in first) for proof in proofs]
+    for group in (wanted, cells.columns):
+        chunks = [chunk for c in group if pa.types.is_string(c.type) for chunk in c.chunks]
+        yield [_count(pa.chunked_array(chunks, pa.string()), proof) for proof in proofs]
 
 
 def _proof(mark: str, other: str) -> str:
     """Return the pattern of numbers that make sense only with `mark` as the decimal mark."""
     m, o = f"[{mark}]", f"[{other}]"
+    space = "[ \u00a0\u2009\u202f'’]"
     forms = [
-        rf"[\d\pZ'’]*{m}(\d{{1,2}}|\d{{4,}})",
-        rf"(0|\d{{4,}}|\d+([\pZ'’]\d{{3}})+)?{m}\d+",
+        rf"(\d|{space})*{m}(\d{{1,2}}|\d{{4,}})",
+        rf"(0|\d{{4,}}|\d+({space}\d{{3}})+)?{m}\d+",
         rf"\d+({o}\d{{2,3}})*{o}\d{{3}}{m}\d+",
         rf"\d{{1,3}}({o}\d{{2,3}})+{o}\d{{3}}",
     ]
@@ -133,8 +138,8 @@ def _plain_text(cells: Cells, column: int, mark: DecimalMark) -> pa.ChunkedArray
     exact = pc.match_substring_regex(text, _WITH_EXPONENT)
     rewrites = [
         (rf"^([-+(−–]?)(?:{_UNIT})", r"\1"),
-        (rf"(?:{_UNIT})(\)?)$", ""),
-        (r"^\(([^)]*)\)?$", r"-\1"),
+        (rf"(?:{_UNIT})$", ""),
+        (rf"^\((.*?)(?:{_UNIT})?\)$", r"-\1"),
         (r"^(.*\d)-$", r"-\1"),
         ("[−–]", "-"),
         (r"^\+|['’]", ""),

@@ -18,7 +18,7 @@ from trader.data.files.cells import (
     shown,
     too_large,
 )
-from trader.data.files.checks import check_roles, check_undated_rows, check_widths
+from trader.data.files.checks import check_roles, check_spellings, check_undated_rows, check_widths
 from trader.data.files.dates import NO_DATE, Dates, parse_dates
 from trader.data.files.format import DEFAULT_FORMAT, FileFormat
 from trader.data.files.header import split_header
@@ -69,7 +69,7 @@ def _read_table(cells: Cells, file_format: FileFormat) -> dict[str, pd.DataFrame
     check_roles(body, layout, numbers)
     return {
         named or symbol: _bars(body, dates, {role: numbers[n] for role, n in fields.items()}, rows)
-        for named, rows in _rows_by_symbol(body, layout.symbol_column).items()
+        for named, rows in _rows_by_symbol(body, dates, layout.symbol_column).items()
         for symbol, fields in layout.symbols.items()
     }
 
@@ -83,7 +83,7 @@ def _numbers(body: Cells, layout: Layout, file_format: FileFormat) -> dict[int, 
     return numbers
 
 
-def _rows_by_symbol(body: Cells, column: int | None) -> dict[str, Rows]:
+def _rows_by_symbol(body: Cells, dates: Dates, column: int | None) -> dict[str, Rows]:
     if column is None:
         return {"": slice(None)}
     encoded = body.columns[column].cast(pa.string()).fill_null("").dictionary_encode()
@@ -97,6 +97,7 @@ def _rows_by_symbol(body: Cells, column: int | None) -> dict[str, Rows]:
     groups = dict(zip(names, np.split(order, np.bincount(codes).cumsum()[:-1]), strict=True))
     if "" in groups and len(groups) > 1:
         raise body.error("the row has no symbol. Fill it in or remove the row.", groups[""][0])
+    check_spellings(body, dates, groups)
     return dict(groups)
 
 

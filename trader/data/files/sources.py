@@ -31,10 +31,11 @@ def read_cells(path: Path, file_format: FileFormat = DEFAULT_FORMAT) -> Cells:
     """Read delimited text, a workbook or Parquet, plain or packed. The content decides which."""
     source = str(path)
     try:
-        if path.stat().st_size > MAX_BYTES:
+        size = path.stat().st_size
+        if size > MAX_BYTES:
             raise too_large(source, MAX_BYTES, "bytes")
         with path.open("rb") as stream:
-            data = _read_within_limit(stream, source)
+            data = _read_within_limit(stream, source, size)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
     try:
@@ -50,9 +51,9 @@ def read_cells(path: Path, file_format: FileFormat = DEFAULT_FORMAT) -> Cells:
     return delimited_cells(data, source, file_format)
 
 
-def _read_within_limit(stream: io.BufferedIOBase, source: str) -> bytes:
+def _read_within_limit(stream: io.BufferedIOBase, source: str, expected: int = 0) -> bytes:
     parts, size = [], 0
-    while part := stream.read(1 << 24):
+    while part := stream.read(max(expected, 1 << 20)):
         parts.append(part)
         size += len(part)
         if size > MAX_BYTES:
@@ -81,7 +82,11 @@ def _sheet_cells(data: bytes, source: str, name: str | None) -> Cells:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [book.get_sheet_by_name(n) for n in book.sheet_names if name in (None, n)]
+        sheets = [
+            book.get_sheet_by_name(n, load_merged_cells=False)
+            for n in book.sheet_names
+            if name in (None, n)
+        ]
     except (CalamineError, OSError) as error:
         raise _damaged(source, error) from None
     # Covers and notes are told from data by their size; two sheets of data are a question.
