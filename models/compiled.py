@@ -28,7 +28,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 
 @functools.cache
 def _announce_once() -> None:
-    log.info("Compiling the numerical kernels. This happens once after an install.")
+    log.warning("Compiling the numerical kernels. This happens once after an install.")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -33,6 +33,10 @@ class Fit(BaseModel):
     def terms(self) -> list[Term]:
         """The estimated numbers, in the units of the returns."""
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Titled tables worth printing."""
+        return {"Coefficients": pd.DataFrame(self.terms(), columns=Term._fields)}
+
 
 FitT = TypeVar("FitT", bound=Fit)
 

@@ -1,1 +1,77 @@
-"""Backtests and paper trading."""
+"""Walk-forward backtests and paper trading of subset VARs and their rivals.
+
+Names are imported on first use, so `import trader` is instant.
+"""
+
+import importlib
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from models.arma.garch import ArmaGarch as ArmaGarch
+    from models.arma.identification import identify_arma as identify_arma
+    from models.arma.model import Arma as Arma
+    from models.boosted import BoostedVAR as BoostedVAR
+    from models.errors import ModelError as ModelError
+    from models.subset.model import SubsetVAR as SubsetVAR
+    from models.var import VAR as VAR
+    from storage.errors import StorageError as StorageError
+    from trader import paper as paper
+    from trader.backtesting import backtest as backtest
+    from trader.data.files import read_price_file as read_price_file
+    from trader.errors import InputError as InputError
+    from trader.grids.comparison import compare as compare
+    from trader.grids.sweep import sweep as sweep
+    from trader.inspection import fit as fit
+    from trader.loading import load as load
+    from trader.loading import runs as runs
+    from trader.reporting.report import report as report
+    from trader.results import Result as Result
+
+_HOMES = {
+    "Arma": "models.arma.model",
+    "ArmaGarch": "models.arma.garch",
+    "BoostedVAR": "models.boosted",
+    "InputError": "trader.errors",
+    "ModelError": "models.errors",
+    "Result": "trader.results",
+    "StorageError": "storage.errors",
+    "SubsetVAR": "models.subset.model",
+    "VAR": "models.var",
+    "backtest": "trader.backtesting",
+    "compare": "trader.grids.comparison",
+    "fit": "trader.inspection",
+    "identify_arma": "models.arma.identification",
+    "load": "trader.loading",
+    "read_price_file": "trader.data.files",
+    "report": "trader.reporting.report",
+    "runs": "trader.loading",
+    "sweep": "trader.grids.sweep",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "paper":
+        return importlib.import_module("trader.paper")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trader' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "paper"]
+
+
+def _refuse_shadowed_packages() -> None:
+    for name in ("models", "storage", "strategies"):
+        spec = importlib.util.find_spec(name)
+        found = Path(spec.origin).resolve() if spec and spec.origin else None
+        if found and found != (Path(__file__).parents[1] / name / "__init__.py").resolve():
+            raise ImportError(
+                f"{found} hides vartrader's own package `{name}`. Rename it, or run from"
+                " another folder."
+            )
+
+
+_refuse_shadowed_packages()

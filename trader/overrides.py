@@ -7,6 +7,8 @@ from typing import Any
 
 from trader.errors import InputError
 
+MAX_NESTING = 100
+
 
 def parse_value(text: str) -> Any:
     """Read a TOML value. Bare words, alone or in a list, are text: shells strip quotes."""
@@ -14,9 +16,30 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        if text.startswith("[") and text.endswith("]") and text.count("[") == 1:
-            return [parse_value(item) for item in text[1:-1].split(",")]
+        if text.count("[") + text.count("{") > MAX_NESTING:
+            return text
+        if text.startswith("[") and text.endswith("]"):
+            return parse_values(text[1:-1])
+        if text.startswith("{") and text.endswith("}"):
+            return apply_overrides({}, _split_list(text[1:-1]))
         return text
+
+
+def parse_values(text: str) -> list[Any]:
+    """Read values separated by commas, such as `60,120` or `[1,0],[3,2]`."""
+    return [parse_value(item) for item in _split_list(text)]
+
+
+def _split_list(text: str) -> list[str]:
+    items, start, depth, quoted = [], 0, 0, False
+    for position, character in enumerate(text):
+        quoted ^= character == '"'
+        if not quoted:
+            depth += (character in "[{") - (character in "]}")
+            if character == "," and not depth:
+                items.append(text[start:position])
+                start = position + 1
+    return [item for item in (*items, text[start:]) if item.strip()]
 
 
 def split_assignment(text: str) -> tuple[str, str]:

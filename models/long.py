@@ -1,0 +1,32 @@
+"""Always long: the baseline that needs no skill."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from models.forecaster import Fit, Floats, Forecaster, Term
+
+
+class LongFit(Fit):
+    series: list[str]
+    typical_move: list[float]
+
+    def terms(self) -> list[Term]:
+        moves = zip(self.series, self.typical_move, strict=True)
+        return [Term(name, "const", move) for name, move in moves]
+
+
+class AlwaysLong(Forecaster[LongFit]):
+    """Forecasts a rise of the window's mean absolute size. Only its sign has a meaning."""
+
+    kind: ClassVar[str] = "long"
+    fit_type: ClassVar[type[Fit]] = LongFit
+    univariate: ClassVar[bool] = True
+
+    def fit(self, returns: pd.DataFrame) -> LongFit:
+        moves = np.abs(returns.to_numpy()).mean(axis=0).clip(min=np.finfo(float).eps)
+        return LongFit(series=list(returns.columns), typical_move=moves.tolist())
+
+    def forecast(self, fit: LongFit, returns: Floats, steps: int = 1) -> Floats:
+        return np.array([fit.typical_move] * steps)

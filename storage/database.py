@@ -1,0 +1,135 @@
+"""Opening the database, and its transactions."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from storage.errors import StorageError, explain
+
+APPLICATION_ID = 0x56415254  # "VART"
+SCHEMA_REVISION = "0001"
+BUSY_SECONDS = 30.0
+
+Transaction = Connection
+
+
+class Database:
+    """One SQLite file, created or upgraded on opening. `None` keeps everything in memory.
+
+    Use it from one thread at a time. Other processes may use the same file.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None, *, create: bool = True) -> None:
+        self.path = None if path is None else Path(path).absolute()
+        if not create and not (self.path and self.path.exists()):
+            raise StorageError(f"There is no database at {self.path}. Check --db.")
+        self._snapshot: Connection | None = None
+        self._engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=StaticPool,
+            json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+        )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file. Any later use opens it again."""
+        if self.path and self._snapshot is None:
+            self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """A consistent snapshot, which blocks no writer. A nested read shares it."""
+        if self._snapshot is not None:
+            yield self._snapshot
+            return
+        with self.session() as connection:
+            connection.exec_driver_sql("BEGIN")
+            self._snapshot = connection
+            try:
+                yield connection
+            finally:
+                self._snapshot = None
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All or nothing. It locks at the start: a read that turns into a write cannot wait."""
+        with self.session() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def session(self) -> Iterator[Connection]:
+        """The connection outside any transaction, with SQLite's errors explained."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (DBAPIError, sqlite3.Error) as error:
+            raise explain(getattr(error, "orig", error), self.path) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        address = self.path.as_uri() if self.path else ":memory:"
+        if self.path and _sealed(self.path):
+            address += "?immutable=1"
+        connection = sqlite3.connect(
+            address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+    def _prepare(self) -> None:
+        with self.read() as transaction:
+            query = transaction.exec_driver_sql
+            revision = None
+            if query("PRAGMA application_id").scalar() == APPLICATION_ID:
+                revision = query("SELECT version_num FROM alembic_version").scalar()
+            elif query("SELECT count(*) FROM sqlite_master").scalar():
+                raise StorageError(
+                    f"{self.path} is not a vartrader database. It was left as it is;"
+                    " name another file with --db."
+                )
+        if revision != SCHEMA_REVISION:
+            from storage.migrations import check_known, upgrade
+
+            check_known(revision, self.path)
+            with self.session() as connection:
+                _use_write_ahead_log(connection)
+                upgrade(connection, APPLICATION_ID)
+
+
+def _sealed(path: Path) -> bool:
+    """In a read-only folder SQLite cannot make its log, and reads only if told it needs none."""
+    has_log = path.with_name(f"{path.name}-wal").exists()
+    return path.exists() and not has_log and not os.access(path.parent, os.W_OK)
+
+
+def _use_write_ahead_log(connection: Connection) -> None:
+    # This pragma fails at once, without waiting, if another process is creating the file too.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        except DBAPIError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

@@ -1,0 +1,137 @@
+"""Runs: backtests, sweeps and their cells, comparisons and paper accounts."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+from sqlalchemy import Select, Table, func, insert, select, update
+
+from storage import tables
+from storage.database import Transaction
+from storage.errors import StorageError
+from storage.frames import insert_frame, read_frame
+from storage.tables import accounts, cells, runs
+
+Kind = Literal["backtest", "cell", "sweep", "comparison", "paper"]
+
+
+class StoredRun(NamedTuple):
+    id: int
+    kind: Kind
+    name: str
+    created_at: str
+    key: str | None
+    market: str | None
+    panel_id: int
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    summary: dict[str, Any]
+
+
+class History(NamedTuple):
+    """A run's dated rows. Each frame has the columns of the table of its name."""
+
+    retrainings: pd.DataFrame
+    signals: pd.DataFrame
+    trades: pd.DataFrame
+    pnl: pd.DataFrame
+
+
+class StoredCell(NamedTuple):
+    varied: dict[str, Any]
+    cell_id: int | None
+    error: str | None
+
+
+def add_run(transaction: Transaction, kind: Kind, name: str, **columns: Any) -> StoredRun:
+    created_at = datetime.now(UTC).isoformat(timespec="seconds")
+    new = insert(runs).values(kind=kind, name=name, created_at=created_at, **columns)
+    return StoredRun._make(transaction.execute(new.returning(runs)).one())
+
+
+def update_run(transaction: Transaction, run_id: int, **columns: Any) -> None:
+    transaction.execute(update(runs).where(runs.c.id == run_id).values(**columns))
+
+
+def get_run(transaction: Transaction, run: int | str) -> StoredRun:
+    """Find a run by its id, or a paper account by its name."""
+    text = str(run)
+    if text.isdecimal() and len(text) < 18:
+        query = select(runs).where(runs.c.id == int(text))
+    else:
+        query = select(runs).join(accounts).where(accounts.c.name == text)
+    if row := transaction.execute(query).first():
+        return StoredRun(*row)
+    raise StorageError(f"There is no run or account {text}. `trader runs` lists them.")
+
+
+def find_run(transaction: Transaction, kind: Kind, key: str) -> StoredRun | None:
+    query = select(runs).where(runs.c.kind == kind, runs.c.key == key).limit(1)
+    row = transaction.execute(query).first()
+    return StoredRun(*row) if row else None
+
+
+def list_runs(transaction: Transaction, *, cells: bool) -> list[StoredRun]:
+    query = select(runs) if cells else select(runs).where(runs.c.kind != "cell")
+    return [StoredRun(*row) for row in transaction.execute(query.order_by(runs.c.id))]
+
+
+def trial_sharpes(transaction: Transaction, market: str) -> list[float | None]:
+    """The Sharpe ratio of every distinct backtest and cell that traded these symbols."""
+    query = (
+        select(func.max(runs.c.summary[("metrics", "sharpe")].as_float()))
+        .where(runs.c.market == market)
+        .group_by(runs.c.key)
+    )
+    return list(transaction.scalars(query))
+
+
+def add_history(transaction: Transaction, run_id: int, history: History) -> None:
+    within_day = history.trades.groupby("date").cumcount()
+    numbered = history._replace(trades=history.trades.assign(position=within_day))
+    for name, frame in numbered._asdict().items():
+        insert_frame(transaction, tables.metadata.tables[name], frame, run_id=run_id)
+
+
+def read_history(transaction: Transaction, run_id: int) -> History:
+    return History(*(read_rows(transaction, run_id, name) for name in History._fields))
+
+
+def read_rows(
+    transaction: Transaction, run_id: int, name: str, since: date = date.min
+) -> pd.DataFrame:
+    """One frame of a run's History."""
+    table = tables.metadata.tables[name]
+    return read_frame(transaction, _rows_of(table, run_id).where(table.c.date >= since))
+
+
+def read_equity(transaction: Transaction, run_id: int) -> pd.Series:
+    table = tables.pnl
+    query = select(table.c.date, table.c.equity).where(table.c.run_id == run_id)
+    return read_frame(transaction, query.order_by(table.c.date)).set_index("date")["equity"]
+
+
+def latest_fit_keys(transaction: Transaction, run_id: int) -> list[str]:
+    """Those of the run's last retraining, by slot."""
+    table = tables.retrainings
+    last = select(func.max(table.c.date)).where(table.c.run_id == run_id).scalar_subquery()
+    query = select(table.c.fit_key).where(table.c.run_id == run_id, table.c.date == last)
+    return list(transaction.scalars(query.order_by(table.c.slot)))
+
+
+def add_cells(transaction: Transaction, run_id: int, members: Sequence[StoredCell]) -> None:
+    rows = [
+        {"run_id": run_id, "position": position, **cell._asdict()}
+        for position, cell in enumerate(members)
+    ]
+    transaction.execute(insert(cells), rows)
+
+
+def read_cells(transaction: Transaction, run_id: int) -> list[StoredCell]:
+    return [StoredCell(*row) for row in transaction.execute(_rows_of(cells, run_id))]
+
+
+def _rows_of(table: Table, run_id: int) -> Select[*tuple[Any, ...]]:
+    shown = [column for column in table.c if column.name not in ("run_id", "position")]
+    return select(*shown).where(table.c.run_id == run_id).order_by(*table.primary_key)

@@ -1,0 +1,1 @@
+"""Figures computed from a run's ledger, and the words that go with them."""

@@ -1,0 +1,100 @@
+"""The command line: its commands, and how errors end it."""
+
+import logging
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from models.errors import ModelError
+from storage.errors import StorageError
+from trader.cli import data, db, paper
+from trader.cli.identify import identify
+from trader.cli.init import init
+from trader.cli.prices import prices
+from trader.cli.replicate import replicate
+from trader.cli.research import backtest, compare, fit, sweep
+from trader.cli.stored import export, report, runs, show
+from trader.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Plain help, because importing rich's formatter would double its time.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    init,
+    backtest,
+    sweep,
+    compare,
+    fit,
+    report,
+    runs,
+    show,
+    export,
+    prices,
+    identify,
+    replicate,
+):
+    app.command()(command)
+app.add_typer(paper.app, name="paper")
+app.add_typer(data.app, name="data")
+app.add_typer(db.app, name="db")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"vartrader {version('vartrader')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Walk-forward backtests and paper trading. Try `trader backtest`: it runs on a sample."""
+
+
+def run() -> None:
+    log = logging.getLogger("trader")
+    log.setLevel(logging.INFO)
+    log.addHandler(_StandardError())
+    try:
+        app(prog_name="trader")
+    except (InputError, ModelError, StorageError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        _exit_now(BAD_INPUT)
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            print(
+                "Interrupted. Finished work is stored: run this again to resume.", file=sys.stderr
+            )
+        _exit_now(end.code if isinstance(end.code, int) else 0)
+
+
+def _exit_now(code: int) -> NoReturn:
+    """Leave without waiting for worker threads, which may be in a long fit or compiling."""
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    if threading.active_count() > 1:
+        os._exit(code)
+    sys.exit(code)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time, so that messages appear above a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)

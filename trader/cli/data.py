@@ -1,0 +1,101 @@
+"""`trader data`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, Overrides
+from trader.errors import InputError
+
+app = typer.Typer(help="Check prices, and review a vendor's revisions.", no_args_is_help=True)
+
+
+@app.command()
+def check(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[CONFIG | FILE...]", help="A TOML config, or price files."),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """List gaps, stale opens, zero prices and likely splits."""
+    from storage.database import Database
+    from trader.cli.output import print_json, print_table, print_text
+    from trader.config import read_config
+    from trader.data.checks import check_listing
+    from trader.data.sources import load_listings
+    from trader.formats import plural
+
+    if sources and sources[0].suffix.lower() == ".toml":
+        settings = read_config(sources[0], overrides).settings()
+    else:
+        settings = read_config({"data": {"files": sources or []}}, overrides).settings()
+    with Database(db if settings.data.symbols else None) as database:
+        listings = load_listings(settings, database)
+    findings = [
+        each for symbol, listing in listings.items() for each in check_listing(symbol, listing)
+    ]
+    if as_json:
+        print_json([finding._asdict() for finding in findings])
+        return
+    if findings:
+        rows = [[str(cell) for cell in finding] for finding in findings]
+        print_table(["Symbol", "Problem", "From", "To", "Detail"], rows, left=5)
+    print_text(f"{plural(len(findings), 'finding')} in {plural(len(listings), 'symbol')}.")
+
+
+@app.command()
+def revisions(as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -> None:
+    """List what vendors changed after it was first seen."""
+    from storage import bars
+    from storage.database import Database
+    from trader.cli.output import print_json, print_table, print_text
+    from trader.formats import number
+
+    with Database(db, create=False) as database, database.read() as transaction:
+        found = bars.list_revisions(transaction)
+    found["date"] = found["date"].dt.strftime("%Y-%m-%d")
+    if as_json:
+        print_json(found.to_dict("records"))
+    elif found.empty:
+        print_text("No revisions.")
+    else:
+        rows = [
+            [
+                row.symbol,
+                row.source,
+                row.date,
+                row.field,
+                row.status,
+                number(row.old, ".8g"),
+                number(row.new, ".8g"),
+            ]
+            for row in found.itertuples()
+        ]
+        print_table(
+            ["Symbol", "Source", "Date", "Field", "Status", "First seen", "Now"], rows, left=5
+        )
+
+
+@app.command()
+def adopt(
+    symbols: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Use the pending revisions from now on."""
+    from storage import bars
+    from storage.database import Database
+    from trader.formats import plural
+
+    with Database(db, create=False) as database, database.write() as transaction:
+        count = bars.adopt_revisions(transaction, symbols or [])
+    if symbols and not count:
+        raise InputError(
+            f"No revision of {', '.join(symbols)} is pending. See `trader data revisions`."
+        )
+    print(
+        f"Adopted {plural(count, 'revision')}. Stored runs and accounts' past days are unchanged."
+    )

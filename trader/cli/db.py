@@ -1,0 +1,61 @@
+"""`trader db`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trader.cli.options import DEFAULT_DB, DatabasePath
+from trader.errors import InputError
+
+app = typer.Typer(help="Back up the database, and delete from it.", no_args_is_help=True)
+
+
+@app.command()
+def backup(
+    file: Annotated[Path | None, typer.Argument(help="Default: a dated name beside it.")] = None,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Copy the database, safely even while it is in use."""
+    from storage import maintenance
+    from storage.database import Database
+    from trader import clock
+
+    file = file or db.with_stem(f"{db.stem}-{clock.now():%Y%m%d-%H%M%S}")
+    if not file.absolute().parent.is_dir():
+        raise InputError(f"The folder {file.parent} does not exist.")
+    with Database(db, create=False) as database:
+        maintenance.backup(database, file)
+    print(f"Wrote {file}")
+
+
+@app.command()
+def delete(
+    names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Ids, or closed accounts.")],
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Delete runs, with their cells and prices."""
+    from storage import maintenance, runs
+    from storage.database import Database
+    from trader.formats import plural
+    from trader.paper.account import get_account
+
+    with Database(db, create=False) as database, database.write() as transaction:
+        doomed = {run.id: run for run in (runs.get_run(transaction, name) for name in names)}
+        # Newest first, so that a sweep goes before its cells.
+        for run_id, run in sorted(doomed.items(), reverse=True):
+            if run.kind == "paper" and not get_account(transaction, run.name).finished:
+                raise InputError(f"The account {run.name} is open. Run `trader paper close` first.")
+            maintenance.delete_run(transaction, run_id)
+    print(f"Deleted {plural(len(doomed), 'run')}. `trader db prune` frees the space.")
+
+
+@app.command()
+def prune(db: DatabasePath = DEFAULT_DB) -> None:
+    """Delete the fits that no run uses, and shrink the file."""
+    from storage import maintenance
+    from storage.database import Database
+    from trader.formats import plural
+
+    with Database(db, create=False) as database:
+        print(f"Deleted {plural(maintenance.prune_fits(database), 'unused fit')}.")

@@ -1,0 +1,34 @@
+"""`trader init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trader.cli.options import DEFAULT_DB, DatabasePath, Overrides
+from trader.errors import InputError
+
+
+def init(
+    file: Annotated[Path, Argument(help="The config to write.")] = Path("trader.toml"),
+    source: Annotated[
+        str | None, Option("--from", metavar="RUN", help="Copy a run's or a sweep cell's settings.")
+    ] = None,
+    overrides: Overrides = None,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Write a commented config."""
+    from trader.config import read_config
+    from trader.template import config_text, inherited_settings
+
+    if file.exists():
+        raise InputError(f"{file} already exists. Name another file: trader init other.toml")
+    heading = f"Run it with: trader backtest {file.name}. Lines with # show defaults or examples."
+    config = {"name": file.stem}
+    if source is None:
+        settings = read_config(config, overrides).settings()
+    else:
+        inherited, heading = inherited_settings(source, db)
+        settings = read_config(inherited, overrides).settings()
+    file.write_text(config_text(settings, heading, pin_model=source is not None), encoding="utf-8")
+    print(f"Wrote {file}")

@@ -1,0 +1,120 @@
+"""The commands that fit models to a config's data."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, Overrides
+
+if TYPE_CHECKING:
+    from trader.results import Stored
+
+log = logging.getLogger("trader")
+
+OpenReport = Annotated[bool, Option("--open", help="Write the report and open it in a browser.")]
+
+
+def backtest(
+    config: Config = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+    open_report: OpenReport = False,
+) -> None:
+    """Run a walk-forward backtest and store it."""
+    from trader import backtesting
+    from trader.config import read_config
+
+    result = backtesting.backtest(read_config(config, overrides), db=db, jobs=jobs)
+    _finish(result, as_json, db, open_report)
+
+
+def sweep(
+    config: Config = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="SECTION.KEY=A,B", help="A setting and its values. Repeatable."),
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Fit on this Dask scheduler's workers.")
+    ] = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+    open_report: OpenReport = False,
+) -> None:
+    """Backtest a grid of settings, and judge its winner."""
+    from trader.config import read_config
+    from trader.grids import sweep as sweeps
+    from trader.overrides import parse_values, split_assignment
+
+    axes: dict[str, list[object]] = {}
+    for key, values in map(split_assignment, vary or []):
+        axes.setdefault(key, []).extend(parse_values(values))
+    result = sweeps.sweep(
+        read_config(config, overrides), vary=axes, db=db, jobs=jobs, cluster=cluster
+    )
+    _finish(result, as_json, db, open_report)
+
+
+def compare(
+    config: Config = None,
+    models: Annotated[
+        str, Option(help="Kinds, or tables such as {kind=arma,order=[1,0]}, between commas.")
+    ] = "subset-var,var,arma",
+    horizons: Annotated[str, Option(help="Periods ahead at which errors are measured.")] = "1,5,20",
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+    open_report: OpenReport = False,
+) -> None:
+    """Set models side by side on the same dates."""
+    from trader.config import read_config
+    from trader.grids import comparison
+    from trader.overrides import parse_values
+
+    result = comparison.compare(
+        read_config(config, overrides),
+        models=parse_values(models),
+        horizons=parse_values(horizons),
+        db=db,
+        jobs=jobs,
+    )
+    _finish(result, as_json, db, open_report)
+
+
+def fit(
+    config: Config = None,
+    steps: Annotated[int, Option(min=1, max=250, help="Periods to forecast.")] = 10,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Fit the latest window: model, diagnostics, forecasts."""
+    from trader import inspection
+    from trader.cli.output import print_result
+    from trader.config import read_config
+
+    print_result(
+        inspection.fit(read_config(config, overrides), steps=steps, db=db, jobs=jobs), as_json
+    )
+
+
+def _finish(result: "Stored", as_json: bool, db: Path, open_report: bool) -> None:
+    from trader.cli.output import print_result, print_text
+    from trader.cli.stored import write_report
+
+    print_result(result, as_json)
+    if open_report:
+        log.info("Wrote %s", write_report(result, None, open_report=True))
+    elif not as_json:
+        where = "" if db == DEFAULT_DB else f" --db {shlex.quote(str(db))}"
+        print_text()
+        print_text(f"Charts: trader report {result.run}{where} --open")

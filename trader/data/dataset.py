@@ -1,0 +1,134 @@
+"""Settings and prices brought together: targets resolved, series aligned, oddities noted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from trader.data.alignment import align
+from trader.data.checks import long_gaps, possible_splits
+from trader.data.panel import STALE_AFTER, Panel
+from trader.data.sources import Listing
+from trader.errors import InputError
+from trader.formats import listed
+from trader.settings import Settings
+from trader.validation import nearest
+
+
+@dataclass(frozen=True)
+class Dataset:
+    settings: Settings  # with its targets named
+    panel: Panel
+    notes: list[str]
+
+
+def build_dataset(listings: dict[str, Listing], settings: Settings) -> Dataset:
+    settings = resolve_targets(settings, list(listings))
+    panel = align(listings, settings)
+    return Dataset(settings, panel, list(_notes(listings, panel, settings)))
+
+
+def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
+    """The series that models see: all but those that are only traded in another's place."""
+    stand_ins = {
+        instrument
+        for target, instrument in settings.trading.instruments.items()
+        if instrument != target
+    }
+    return [symbol for symbol in symbols if symbol not in stand_ins]
+
+
+def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
+    """Name the targets, and check every setting that refers to one."""
+    trading = settings.trading
+    _require(symbols, [*trading.instruments, *trading.instruments.values()], "trading.instruments")
+    modelled = model_symbols(symbols, settings)
+    targets = trading.targets or [*trading.instruments] or modelled[:1]
+    if targets == ["all"] and "all" not in symbols:
+        targets = [name for name in modelled if name not in settings.model.get("predictors", [])]
+    _require(symbols, targets, "trading.targets")
+    for target in targets:
+        if target not in modelled:
+            raise InputError(f"{target} is in trading.instruments, so it cannot also be a target.")
+    settings = settings.changed("trading", targets=targets)
+    traded = settings.traded
+    if repeated := [symbol for symbol in traded if traded.count(symbol) > 1]:
+        raise InputError(f"{repeated[0]} would be traded twice. Check trading.targets.")
+    if delayed := [symbol for symbol in traded if settings.data.delay.get(symbol)]:
+        raise InputError(f"{delayed[0]} is traded, so it cannot have a data.delay.")
+    _check_positions(settings)
+    return settings
+
+
+def _check_positions(settings: Settings) -> None:
+    positions, targets = settings.positions, settings.trading.targets
+    _require(targets, list(positions.weights), "positions.weights", "targets")
+    if positions.weights and (
+        missing := [name for name in targets if name not in positions.weights]
+    ):
+        raise InputError(f"positions.weights has no weight for the target {missing[0]}.")
+    if positions.neutral and (positions.weights or positions.sides != "both"):
+        raise InputError(
+            "positions.neutral sets its own weights and needs both sides."
+            " Remove positions.weights and positions.sides."
+        )
+    if positions.neutral and 2 * positions.neutral > len(targets):
+        raise InputError(
+            f"positions.neutral = {positions.neutral} needs {2 * positions.neutral} targets,"
+            f" and trading.targets has {len(targets)}."
+        )
+
+
+def _require(known: list[str], named: list[str], key: str, among: str = "data") -> None:
+    for symbol in named:
+        if symbol not in known:
+            raise InputError(
+                f"{key} names {symbol}, which is not in the {among}. {nearest(symbol, known)}"
+            )
+
+
+def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> Iterator[str]:
+    """What a user would not guess from the figures."""
+    starts = {symbol: listing.bars.index[0] for symbol, listing in listings.items()}
+    newest = max(starts, key=starts.__getitem__)
+    if (starts[newest] - min(starts.values())).days > 14:
+        yield f"The data starts on {panel.dates[0].date()}, when {newest} does."
+    ended = [
+        f"{symbol} on {listings[symbol].bars.index[-1].date()}"
+        for symbol, age in zip(panel.symbols, panel.age[-1], strict=True)
+        if age > STALE_AFTER
+    ]
+    if ended:
+        yield f"Prices end early for {listed(ended)}. Set data.end to stop there."
+    # A traded symbol's own gap stops the clock, so no position can be closed during it.
+    if gaps := list(long_gaps("", panel.dates, 2 * STALE_AFTER)):
+        spans = [f"{gap.first} to {gap.last}" for gap in gaps]
+        yield f"{listed(settings.traded)}: no bars from {listed(spans)}. Positions are held across."
+    splits = [
+        f"{symbol} on {finding.first}"
+        for symbol, listing in listings.items()
+        if settings.data.transform.get(symbol, settings.data.changes) == "return"
+        for finding in possible_splits(symbol, listing.bars.loc[panel.dates[0] :])
+    ]
+    if splits:
+        yield f"Jumps that look like unadjusted splits: {listed(splits)}. See `trader data check`."
+    if adjusted := [symbol for symbol, listing in listings.items() if listing.dividends_in_close]:
+        yield (
+            f"Closes of {listed(adjusted)} are taken to include their dividends, as yfinance's do"
+            " by default. If they are raw, list them in data.unadjusted."
+        )
+
+
+def check_series(panel: Panel, symbols: list[str]) -> None:
+    """Refuse series that no window could fit: constant ones, and copies of one another."""
+    changes = panel.change[1:, panel.columns(symbols)]
+    spread = changes.std(axis=0)
+    for symbol, flat in zip(symbols, spread <= 1e-9 * np.abs(changes).max(axis=0), strict=True):
+        if flat:
+            raise InputError(f"{symbol} is constant, so it cannot be modelled. Leave it out.")
+    correlation = np.atleast_2d(np.corrcoef(changes, rowvar=False))
+    for first, second in np.argwhere(np.triu(np.abs(correlation) > 1 - 1e-9, k=1))[:1]:
+        raise InputError(
+            f"{symbols[first]} and {symbols[second]} are duplicates: their returns are the same."
+            " Leave one out."
+        )

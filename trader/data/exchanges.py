@@ -1,0 +1,144 @@
+"""Which exchange a symbol trades on, and when that exchange opens and closes."""
+
+import re
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from trader import clock
+from trader.errors import InputError
+from trader.validation import nearest
+
+NEW_YORK = "XNYS"
+ALWAYS_OPEN = "24/7"
+# The share of days on which two series may disagree and still keep the same holidays.
+SAME_CALENDAR = 0.015
+
+_INDICES = {
+    NEW_YORK: "GSPC SPX DJI DJIA DJT IXIC NDX RUT MID VIX",
+    "XASX": "AXJO",
+    "XBOM": "BSESN NSEI",
+    "XETR": "GDAXI STOXX50E",
+    "XHKG": "HSI",
+    "XKRX": "KS11",
+    "XLON": "FTSE",
+    "XPAR": "FCHI",
+    "XTKS": "N225",
+    "XTSE": "GSPTSE",
+}
+_YAHOO_SUFFIXES = {
+    "AS": "XAMS", "AX": "XASX", "BO": "XBOM", "DE": "XETR", "HK": "XHKG", "KS": "XKRX",
+    "L": "XLON", "MC": "XMAD", "MI": "XMIL", "NS": "XBOM", "PA": "XPAR", "SA": "BVMF",
+    "SS": "XSHG", "ST": "XSTO", "SW": "XSWX", "T": "XTKS", "TO": "XTSE", "TW": "XTAI",
+}  # fmt: skip
+
+_built: dict[str, tuple[int, int, pd.DataFrame]] = {}
+
+
+def exchange_by_name(symbol: str) -> str | None:
+    """The exchange that a symbol's Yahoo spelling implies."""
+    name = symbol.upper().removeprefix("^")
+    if re.search(r"-(USD|USDT|EUR)$", name):
+        return ALWAYS_OPEN
+    if "." in name:
+        return _YAHOO_SUFFIXES.get(name.rpartition(".")[2])
+    return next((code for code, names in _INDICES.items() if name in names.split()), None)
+
+
+def exchange_by_dates(dates: pd.DatetimeIndex) -> str | None:
+    """Recognise a seven-day market, or New York's holidays."""
+    if days_a_week(dates) == 7:
+        return ALWAYS_OPEN
+    differs = calendars_differ(dates, sessions(NEW_YORK, dates[0], dates[-1]))
+    return None if differs else NEW_YORK
+
+
+def exchange_code(name: str) -> str:
+    """The calendar's own code for a name or alias, such as XNYS for NASDAQ."""
+    import exchange_calendars
+
+    known = exchange_calendars.get_calendar_names(include_aliases=True)
+    if name.upper() not in known:
+        raise InputError(f"Unknown exchange {name} in data.exchange. {nearest(name, known)}")
+    return str(exchange_calendars.resolve_alias(name.upper()))
+
+
+def days_a_week(dates: pd.DatetimeIndex) -> int:
+    counts = np.bincount(dates[:260].dayofweek, minlength=7)
+    return int((counts * 2 >= counts.max()).sum())
+
+
+def calendars_differ(first: pd.DatetimeIndex, second: pd.DatetimeIndex) -> bool:
+    """Whether two series keep different holidays over the span that they share."""
+    start, end = max(first[0], second[0]), min(first[-1], second[-1])
+    first, second = (dates[(dates >= start) & (dates <= end)] for dates in (first, second))
+    either = first.union(second)
+    return len(first.symmetric_difference(second)) > max(2, SAME_CALENDAR * len(either))
+
+
+def sessions(code: str, first: date, last: date) -> pd.DatetimeIndex:
+    days = _schedule(code, first, last).index
+    return days[(days >= pd.Timestamp(first)) & (days <= pd.Timestamp(last))]
+
+
+def closes(code: str, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """When each day's trading ended, in UTC. A day off the calendar gets the next day's hours."""
+    return _times(code, dates, "close")
+
+
+def next_opens(code: str, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The first scheduled open after each day, in UTC."""
+    return _times(code, next_sessions(code, dates), "open")
+
+
+def next_sessions(code: str, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    days = _schedule(code, dates[0], dates[-1]).index
+    position = days.searchsorted(dates, side="right")
+    on_calendar = (position > 0) & (position < len(days))
+    return days[position.clip(max=len(days) - 1)].where(on_calendar, dates + timedelta(1))
+
+
+def last_finished_day(code: str | None, moment: datetime) -> date:
+    """The latest trading day that had closed by `moment`."""
+    if code is None:  # No exchange closes later than six hours past midnight UTC.
+        return (moment - timedelta(hours=30)).date()
+    days = pd.date_range(end=moment.date() + timedelta(1), periods=40)
+    scheduled = sessions(code, days[0], days[-1])
+    days = scheduled if len(scheduled) else days  # past the calendar's last year
+    finished: date = days[closes(code, days) <= moment][-1].date()
+    return finished
+
+
+def _times(code: str, dates: pd.DatetimeIndex, event: str) -> pd.DatetimeIndex:
+    schedule = _schedule(code, dates[0], dates[-1])
+    since_midnight = (schedule[event] - schedule.index.tz_localize("UTC")).to_numpy()
+    position = schedule.index.searchsorted(dates).clip(max=len(schedule) - 1)
+    return (dates + since_midnight[position]).tz_localize("UTC")
+
+
+def _schedule(code: str, first: date, last: date) -> pd.DataFrame:
+    """Opens and closes by session, for these days and a year on either side.
+
+    A calendar takes a tenth of a second to build, so one is kept and widened as needed.
+    """
+    first_year, last_year, schedule = _built.get(code, (first.year, last.year, None))
+    if schedule is None or first.year <= first_year or last.year >= last_year:
+        first_year = min(first_year, first.year - 3)
+        last_year = max(last_year, last.year + 2, clock.now().year + 2)
+        schedule = _build(code, first_year, last_year)
+        _built[code] = (first_year, last_year, schedule)
+    return schedule
+
+
+def _build(code: str, first_year: int, last_year: int) -> pd.DataFrame:
+    import exchange_calendars
+
+    # The public look-up would first build twenty years, only to tell us the calendar's bounds.
+    calendar = exchange_calendars.calendar_utils._default_calendar_factories[code]
+    earliest = calendar.bound_min() or pd.Timestamp(1900, 1, 1)
+    latest = calendar.bound_max() or pd.Timestamp(2200, 1, 1)
+    year = timedelta(365)
+    start = min(max(pd.Timestamp(first_year, 1, 1), earliest), latest - year)
+    end = max(min(pd.Timestamp(last_year, 12, 31), latest), start + year)
+    return calendar(start=start, end=end).schedule[["open", "close"]]

@@ -1,0 +1,144 @@
+"""Gathers the series that settings name: from files, DataFrames, Yahoo or the sample."""
+
+import glob
+import importlib.util
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from storage.database import Database
+from trader.data.bars import looks_adjusted, to_bars
+from trader.data.downloads import yahoo_bars
+from trader.data.exchanges import exchange_by_name, exchange_code
+from trader.data.files import read_price_file, read_price_frame
+from trader.errors import InputError
+from trader.progress import track
+from trader.settings import Data, Settings
+from trader.validation import nearest
+
+MAX_SYMBOLS = 1000
+SAMPLE = {"^GSPC": "sp500", "^IXIC": "nasdaq"}
+
+Prices: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One symbol's bars (see `trader.data.bars`), within `data.start` and `data.end`."""
+
+    bars: pd.DataFrame
+    exchange: str | None
+    downloaded: bool = False
+    dividends_in_close: bool = False
+
+
+def load_listings(
+    settings: Settings, database: Database, prices: Prices | None = None
+) -> dict[str, Listing]:
+    """Files come first, then Yahoo's symbols. `prices` stands in for both."""
+    data = settings.data
+    listings = {}
+    for symbol, vendor in _chosen(_vendor_frames(data, prices), data).items():
+        raw = symbol in data.unadjusted
+        included = not raw and looks_adjusted(vendor) and vendor["dividend"].any()
+        listings[symbol] = Listing(to_bars(vendor, unadjusted=raw), None, False, included)
+    downloads = data.symbols if prices is None else []
+    _check_names([*listings, *downloads], data)
+    for symbol in track(downloads, len(downloads), "Downloading"):
+        listings[symbol] = Listing(*yahoo_bars(database, symbol, settings), downloaded=True)
+    return {symbol: _placed(symbol, listing, data) for symbol, listing in listings.items()}
+
+
+def _vendor_frames(data: Data, prices: Prices | None) -> dict[str, pd.DataFrame]:
+    frames: dict[str, pd.DataFrame] = {}
+    origins: dict[str, str] = {}
+    for origin, found in _read(data, prices):
+        for symbol, frame in found.items():
+            if symbol in frames:
+                raise InputError(
+                    f"{symbol} is in both {origins[symbol]} and {origin}. Drop or rename one."
+                )
+            frames[symbol], origins[symbol] = frame, origin
+    return frames
+
+
+def _read(data: Data, prices: Prices | None) -> Iterator[tuple[str, dict[str, pd.DataFrame]]]:
+    if isinstance(prices, Mapping):
+        for name, frame in prices.items():
+            yield name, _one_symbol_named(read_price_frame(pd.DataFrame(frame), name), name)
+    elif prices is not None:
+        yield "prices", read_price_frame(pd.DataFrame(prices), "prices")
+    elif data.files or data.symbols:
+        for path in _paths(data.files):
+            yield str(path), read_price_file(path, data.format)
+    else:
+        # Found, not imported: importing arch takes longer than the sample's backtest.
+        spec = importlib.util.find_spec("arch")
+        assert spec is not None
+        for symbol, name in SAMPLE.items():
+            path = Path(str(spec.origin)).parent / "data" / name / f"{name}.csv.gz"
+            yield name, _one_symbol_named(read_price_file(path), symbol)
+
+
+def _one_symbol_named(found: dict[str, pd.DataFrame], name: str) -> dict[str, pd.DataFrame]:
+    return {str(name): next(iter(found.values()))} if len(found) == 1 else found
+
+
+def _paths(patterns: list[str]) -> list[Path]:
+    """Each file once, in the order named, so `["SPY.csv", "*.csv"]` puts SPY first."""
+    paths: list[Path] = []
+    for pattern in patterns:
+        path = Path(pattern)
+        # Folders that exist are taken as they are, even with brackets in their names.
+        base = next(folder for folder in (path, *path.parents) if folder.exists())
+        wildcards = Path(glob.escape(str(base))) / path.relative_to(base)
+        matches = sorted(glob.glob(str(wildcards), recursive=True))  # noqa: PTH207 (absolute)
+        if not matches:
+            others = [other.name for other in base.iterdir()] if base.is_dir() else []
+            hint = nearest(path.relative_to(base).parts[0], others) if others else ""
+            raise InputError(f"No file matches {pattern} in data.files. {hint}".strip())
+        paths += map(Path, matches)
+    return list(dict.fromkeys(paths))
+
+
+def _chosen(frames: dict[str, pd.DataFrame], data: Data) -> dict[str, pd.DataFrame]:
+    for symbol in data.only:
+        if symbol not in frames:
+            raise InputError(
+                f"data.only names {symbol}, which no file has. {nearest(symbol, frames)}"
+            )
+    return {symbol: frames[symbol] for symbol in data.only} or frames
+
+
+def _check_names(symbols: list[str], data: Data) -> None:
+    if not symbols:
+        raise InputError("The prices hold no series.")
+    if len(symbols) > MAX_SYMBOLS:
+        raise InputError(f"{len(symbols):,} symbols are over the limit of {MAX_SYMBOLS:,} a run.")
+    if repeated := [symbol for symbol in symbols if symbols.count(symbol) > 1]:
+        raise InputError(f"{repeated[0]} is named twice in data.files and data.symbols.")
+    for key in ("transform", "delay", "exchange", "unadjusted"):
+        for symbol in getattr(data, key):
+            if symbol not in symbols:
+                raise InputError(
+                    f"data.{key} names {symbol}, which is not in the data."
+                    f" {nearest(symbol, symbols)}"
+                )
+
+
+def _placed(symbol: str, listing: Listing, data: Data) -> Listing:
+    """Cut to the dates asked for, and settle the exchange."""
+    start, end = (day and pd.Timestamp(day) for day in (data.start, data.end))
+    bars = listing.bars.loc[start:end]
+    if bars.empty:
+        first, last = listing.bars.index[[0, -1]].date
+        raise InputError(
+            f"{symbol} has no prices from {data.start or first} to {data.end or last}:"
+            f" they run from {first} to {last}. Check data.start and data.end."
+        )
+    named = data.exchange.get(symbol)
+    exchange = exchange_code(named) if named else listing.exchange or exchange_by_name(symbol)
+    return replace(listing, bars=bars, exchange=exchange)

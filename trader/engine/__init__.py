@@ -1,0 +1,1 @@
+"""The one path from prices to a ledger, shared by backtests, sweeps and paper accounts."""

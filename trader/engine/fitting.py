@@ -1,0 +1,115 @@
+"""Computes the fits that plans lack, and caches them as they finish."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+
+from models.custom import Custom
+from models.errors import ModelError
+from models.forecaster import AnyForecaster, Floats
+from storage import fits as cache
+from storage.database import Database
+from storage.fits import StoredFit
+from trader.engine.executors import Workers
+from trader.engine.plan import Plan, Slot
+from trader.progress import track
+from trader.versions import numerical_libraries
+
+log = logging.getLogger("trader")
+
+SECONDS_BETWEEN_SAVES = 0.5
+
+
+def fit_window(key: str, model: AnyForecaster, symbols: list[str], window: Floats) -> StoredFit:
+    """The task that workers run. A failure is a result too."""
+    started = time.thread_time()
+    data = error = None
+    try:
+        data = model.fit(pd.DataFrame(window, columns=symbols)).model_dump_json()
+    except (ModelError, np.linalg.LinAlgError) as failure:
+        error = str(failure)
+    seconds = time.thread_time() - started
+    return StoredFit(key, model.kind, model.version, data, error, seconds, numerical_libraries())
+
+
+class Fitter:
+    """Brings the cache up to date for some plans. A fit that they share is computed once."""
+
+    def __init__(self, database: Database, plans: Sequence[Plan], workers: Workers) -> None:
+        self._database = database
+        self._plans = plans
+        self._workers = workers
+        self._tasks: dict[str, tuple[Slot, int]] = {}
+        # Tasks run in the order of the plans, so a plan is ready after this many.
+        self._ready_after: list[int] = []
+        seen: set[str] = set()
+        with database.read() as transaction:
+            for plan in plans:
+                wanted = {
+                    key: (slot, row)
+                    for slot, keys in zip(plan.slots, plan.keys, strict=True)
+                    for key, row in zip(keys, plan.fit_rows, strict=True)
+                    if key not in seen
+                }
+                seen.update(wanted)
+                stored = cache.stored_keys(transaction, list(wanted))
+                self._tasks |= {key: task for key, task in wanted.items() if key not in stored}
+                self._ready_after.append(len(self._tasks))
+        self.computed = len(self._tasks)
+        self.cached = len(seen) - self.computed
+
+    def ready_plans(self) -> Iterator[Plan]:
+        """Yield each plan, in order, once its fits are stored. Later fits go on meanwhile."""
+        waiting = deque(zip(self._ready_after, self._plans, strict=True))
+        unsaved: list[StoredFit] = []
+        saved_at = time.monotonic()
+        try:
+            with closing(self._results()) as results:
+                for done, fit in enumerate(track(results, self.computed, "Fitting models"), 1):
+                    unsaved.append(fit)
+                    if waiting[0][0] <= done or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
+                        self._save(unsaved)
+                        saved_at = time.monotonic()
+                    while waiting and waiting[0][0] <= done:
+                        yield waiting.popleft()[1]
+        except KeyboardInterrupt:
+            self._save(unsaved)
+            raise
+        yield from (plan for _, plan in waiting)
+
+    def finish(self) -> None:
+        deque(self.ready_plans(), maxlen=0)
+
+    def _results(self) -> Generator[StoredFit, None, None]:
+        if not self._tasks:
+            return
+        if self.computed > 1:
+            log.info(
+                "Fitting %s models (%s more are cached).", f"{self.computed:,}", f"{self.cached:,}"
+            )
+        holds_gil = any(isinstance(slot.model, Custom) for slot, _ in self._tasks.values())
+        with self._workers.executor(self.computed, holds_gil=holds_gil) as (executor, depth):
+            yield from self._in_order(executor, depth)
+
+    def _in_order(self, executor: Executor, depth: int) -> Iterator[StoredFit]:
+        queued: deque[Future[StoredFit]] = deque()
+        for key, (slot, row) in self._tasks.items():
+            queued.append(
+                executor.submit(fit_window, key, slot.model, slot.symbols, slot.window(row))
+            )
+            if len(queued) >= depth:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+
+    def _save(self, unsaved: list[StoredFit]) -> None:
+        if unsaved:
+            with self._database.write() as transaction:
+                cache.add_fits(transaction, unsaved)
+            unsaved.clear()

@@ -1,0 +1,116 @@
+"""Which models a run needs, and the key under which each is cached."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from models.forecaster import AnyForecaster, Floats
+from models.long import AlwaysLong
+from trader.catalog import Lineup
+from trader.data.dataset import check_series, model_symbols
+from trader.data.panel import Panel
+from trader.errors import InputError
+from trader.settings import Settings
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One forecaster on the series that it sees. Each retraining fits every slot."""
+
+    member: int  # of the lineup
+    model: AnyForecaster
+    symbols: list[str]
+    changes: Floats  # (days, symbols)
+    length: int  # of a window, lags included
+
+    def window(self, row: int) -> Floats:
+        return self.changes[row + 1 - self.length : row + 1]
+
+    def key(self, row: int) -> str:
+        """The hash of all that the fit depends on. Dates, costs and sizing are not in it."""
+        digest = hashlib.sha256(self._identity)
+        digest.update(self.window(row).data)
+        return digest.hexdigest()[:32]
+
+    @functools.cached_property
+    def _identity(self) -> bytes:
+        model = self.model
+        return repr((model.kind, model.version, model.model_dump_json(), self.symbols)).encode()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Signals from row `start` to the end of the panel, from models fitted on `fit_rows`."""
+
+    settings: Settings
+    panel: Panel
+    lineup: Lineup
+    slots: list[Slot]
+    start: int
+    fit_rows: list[int]
+
+    @functools.cached_property
+    def keys(self) -> list[list[str]]:
+        """By slot, then by retraining."""
+        return [[slot.key(row) for row in self.fit_rows] for slot in self.slots]
+
+    def retrainings(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "date": np.tile(self.panel.dates[self.fit_rows], len(self.slots)),
+                "slot": np.arange(len(self.slots)).repeat(len(self.fit_rows)),
+                "fit_key": [key for keys in self.keys for key in keys],
+            }
+        )
+
+
+def make_plan(
+    settings: Settings,
+    panel: Panel,
+    lineup: Lineup,
+    scheduled: pd.DatetimeIndex,
+    start: date | None,
+) -> Plan:
+    """Plan the signals from `start` (default: the first model) on.
+
+    A signal uses the latest scheduled model, even one from before `start`.
+    """
+    first_row = panel.row(start or scheduled[0])
+    if first_row == len(panel):
+        raise InputError(
+            f"trading.start ({start}) is after the data ends on {panel.dates[-1].date()}."
+        )
+    in_force = scheduled.searchsorted(panel.dates[first_row], side="right") - 1
+    if in_force < 0:
+        raise InputError(
+            f"Too little history before {start}: the first model with a full window is dated"
+            f" {scheduled[0].date()}. Move trading.start, or shorten schedule.window."
+        )
+    fit_rows = panel.dates.get_indexer(scheduled[in_force:]).tolist()
+    return Plan(settings, panel, lineup, make_slots(settings, panel, lineup), first_row, fit_rows)
+
+
+def make_slots(settings: Settings, panel: Panel, lineup: Lineup) -> list[Slot]:
+    window = settings.schedule.window
+    slots = []
+    for member, model in enumerate(lineup.members):
+        groups = [model_symbols(panel.symbols, settings)]
+        if model.univariate:
+            groups = [[target] for target in settings.trading.targets]
+        for symbols in groups:
+            changes = np.ascontiguousarray(panel.change[:, panel.columns(symbols)])
+            changes.flags.writeable = False
+            slots.append(Slot(member, model, symbols, changes, window + model.presample))
+    return slots
+
+
+def check_plan(plan: Plan) -> None:
+    """Refuse at the outset what would fail on every window."""
+    for slot in plan.slots:
+        if not isinstance(slot.model, AlwaysLong):
+            check_series(plan.panel, slot.symbols)
+        slot.model.check(slot.symbols, plan.settings.schedule.window)

@@ -1,0 +1,102 @@
+"""Hands prices and forecasts to the strategy, and turns its ledger into rows."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from models.forecaster import Floats
+from storage.runs import History
+from strategies.records import Book, DailyPnl, Ledger, Market, Trade
+from trader.data.panel import STALE_AFTER, Panel
+from trader.settings import Settings
+
+EPOCH_ORDINAL = 719_163  # of 1970-01-01
+
+
+def allocation(settings: Settings) -> list[float]:
+    """Each target's share of equity."""
+    targets = settings.trading.targets
+    return [settings.positions.weights.get(target, 1 / len(targets)) for target in targets]
+
+
+def trade(
+    settings: Settings,
+    panel: Panel,
+    start: int,
+    forecasts: Floats,
+    book: Book | None = None,
+    *,
+    paused: bool = False,
+) -> Ledger:
+    """Trade `forecasts` (days, targets), the first of which is dated at the panel's row `start`."""
+    from strategies.strategy import simulate
+
+    lead = min(start, settings.positions.volatility_window)
+    known = panel[start - lead : start + len(forecasts)]
+    days = known[lead:]
+    columns = panel.columns(settings.traded)
+    market = Market(
+        dates=list(days.dates.date),
+        symbols=settings.traded,
+        open=days.open[:, columns],
+        close=days.close[:, columns],
+        distribution=days.distribution[:, columns],
+        closed=days.age[:, columns] > 0,
+        suspended=days.age[:, columns] > STALE_AFTER,
+        forecast=forecasts,
+        returns=known.total_returns(settings.traded),
+        periods_per_year=panel.periods_per_year,
+    )
+    return simulate(
+        market,
+        book or Book.opened(settings.trading.cash, len(columns)),
+        fill=settings.trading.fill,
+        costs=settings.costs,
+        positions=settings.positions,
+        allocation=allocation(settings),
+        paused=paused,
+    )
+
+
+def ledger_history(
+    ledger: Ledger,
+    targets: list[str],
+    forecasts: Floats,
+    reasons: NDArray[np.object_],
+    retrainings: pd.DataFrame,
+) -> History:
+    pnl = pnl_frame(ledger)
+    days = len(pnl)
+    reasons = reasons[:days].copy()
+    if ledger.book.ruined:
+        reasons[-1] = "the account is ruined"
+    signals = pd.DataFrame(
+        {
+            "date": pnl["date"].to_numpy().repeat(len(targets)),
+            "symbol": targets * days,
+            "forecast": forecasts[:days].ravel(),
+            "signal": np.ravel(ledger.signals),
+            "reason": pd.array(reasons.ravel(), dtype=str),
+        }
+    )
+    used = retrainings[retrainings["date"] <= pnl["date"].iloc[-1]]
+    return History(used, signals, trades_frame(ledger), pnl)
+
+
+def pnl_frame(ledger: Ledger) -> pd.DataFrame:
+    return _dated_frame(ledger.pnl, DailyPnl)
+
+
+def trades_frame(ledger: Ledger) -> pd.DataFrame:
+    return _dated_frame(ledger.trades, Trade)
+
+
+def _dated_frame(
+    rows: list[Trade] | list[DailyPnl], record: type[Trade | DailyPnl]
+) -> pd.DataFrame:
+    ordinals = np.array([row.date.toordinal() for row in rows], dtype=int)
+    columns = {"date": (ordinals - EPOCH_ORDINAL).astype("datetime64[D]")}
+    for position, (name, kind) in enumerate(record.__annotations__.items()):
+        if position:
+            columns[name] = pd.array([row[position] for row in rows], dtype=kind)
+    return pd.DataFrame(columns)

@@ -1,0 +1,39 @@
+"""Numbers as people read them. An undefined one is a dash."""
+
+import math
+
+MISSING = "-"
+
+
+def number(value: float | None, spec: str = ".2f") -> str:
+    return MISSING if value is None or math.isnan(value) else format(value, f"z{spec}")
+
+
+def percent(value: float | None, decimals: int = 1) -> str:
+    return number(value, f",.{decimals}%")
+
+
+def signed_percent(value: float | None) -> str:
+    return MISSING if value is None or math.isnan(value) else format(value, "+z,.1%")
+
+
+def money(value: float | None) -> str:
+    return number(value, ",.2f")
+
+
+def p_value(value: float | None) -> str:
+    return "< 0.001" if value is not None and value < 0.001 else number(value, ".3f")
+
+
+def p_clause(value: float | None) -> str:
+    text = p_value(value)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: list[str], most: int = 3) -> str:
+    more = len(items) - most
+    return ", ".join(items[:most]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,1 @@
+"""Many backtests on the same dates: sweeps of settings, and comparisons of models."""

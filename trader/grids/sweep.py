@@ -1,0 +1,109 @@
+"""A sweep: a backtest for every combination of some settings."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from storage import runs
+from storage.database import Database
+from trader.backtesting import market_name
+from trader.config import Config, ConfigSource, read_config
+from trader.data.sources import Prices
+from trader.engine.executors import Workers
+from trader.errors import InputError
+from trader.grids import judgement
+from trader.grids.cells import MAX_CELLS, Cell, Grid
+from trader.grids.stored import read_equity
+from trader.grids.sweep_result import SweepResult
+from trader.results import DEFAULT_DB, DatabaseSource, Result
+
+# From the two weeks that Howe and Bozdogan mention, to two years.
+DEFAULT_AXES: dict[str, list[Any]] = {
+    "schedule.window": [10, 20, 60, 120, 250, 500],
+    "schedule.retrain_every": ["week", "month", "quarter"],
+}
+# Cells are scored on the same dates.
+UNVARIED = ("trading.start", "data.end", "name")
+
+
+def sweep(
+    config: ConfigSource = None,
+    prices: Prices | None = None,
+    *,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    db: DatabaseSource = DEFAULT_DB,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> SweepResult:
+    """Backtest every combination in `vary`, such as `{"schedule.window": [60, 120]}`.
+
+    `vary` adds to the config's `[sweep]` table; with neither, windows and retraining intervals
+    are swept. `cluster` is a Dask scheduler's address. The rest is as for `backtest`.
+    """
+    config = read_config(config)
+    axes = _axes({**config.sweep, **(vary or {})}) or DEFAULT_AXES
+    cells = _cells(config, axes)
+    with Database(db) as database:
+        grid = Grid(database, cells, prices)
+        fitter = grid.run(Workers(jobs, cluster))
+        key = repr([cell.run and cell.run.id for cell in grid.cells])
+        summary = {"axes": axes} | _judge(database, grid, key)
+        run = grid.store("sweep", cells[0].settings, key, summary)
+        return SweepResult(database, run, fitter.computed, fitter.cached)
+
+
+def _axes(table: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]:
+    """TOML nests an unquoted `schedule.window`, so both spellings are flattened."""
+    axes: dict[str, list[Any]] = {}
+    for key, values in table.items():
+        if isinstance(values, Mapping):
+            axes |= _axes(values, f"{prefix}{key}.")
+            continue
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [values]
+        plain = [getattr(value, "tolist", lambda v=value: v)() for value in values]
+        axes[prefix + key] = list({repr(value): value for value in plain}.values())
+    return axes
+
+
+def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
+    for key, values in axes.items():
+        if key in UNVARIED:
+            raise InputError(f"{key} cannot be varied: all cells are scored on the same dates.")
+        if not values:
+            raise InputError(f"No values are given for {key}. Write {key}=first,second.")
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise InputError(
+            f"This grid has {count:,} cells, over the limit of {MAX_CELLS:,}. Vary less."
+        )
+    combinations = (
+        dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
+    )
+    return [Cell(varied, config.settings(varied)) for varied in combinations]
+
+
+def _judge(database: Database, grid: Grid, key: str) -> dict[str, Any]:
+    cells = grid.feasible
+    best = judgement.best_cell(cells)
+    assert best.run is not None
+    assert best.plan is not None
+    with database.read() as transaction:
+        earlier = runs.find_run(transaction, "sweep", key)
+        trials = runs.trial_sharpes(transaction, market_name(best.plan))
+    if earlier:  # The same cells give the same bootstraps.
+        statistics = earlier.summary
+    else:
+        equity = read_equity(database, [cell.run.id for cell in cells if cell.run])
+        statistics = judgement.resample(cells, equity, Result(database, best.run).record)
+    statistics = {name: statistics[name] for name in judgement.RESAMPLED} | judgement.deflate(
+        best, trials
+    )
+    return {
+        "first_day": best.run.summary["first_day"],
+        "last_day": best.run.summary["last_day"],
+        "best": best.run.id,
+        "finding": judgement.finding(statistics),
+        **statistics,
+        "seed_luck": judgement.seed_luck(cells),
+    }

@@ -1,0 +1,230 @@
+"""One fitted window, looked at closely."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from models import diagnostics
+from models.arma.garch import ArmaGarch, ArmaGarchFit
+from models.errors import ModelError
+from models.forecaster import AnyForecaster, Fit
+from models.subset.fit import SubsetFit
+from models.subset.model import SubsetVAR
+from storage.database import Database
+from storage.fits import read_fits
+from trader.catalog import build_lineup
+from trader.config import ConfigSource, read_config
+from trader.data.dataset import build_dataset
+from trader.data.sources import Prices, load_listings
+from trader.engine.executors import Workers
+from trader.engine.fitting import Fitter
+from trader.engine.forecasts import forecast
+from trader.engine.plan import check_plan, make_plan
+from trader.engine.schedule import retraining_dates
+from trader.formats import number
+from trader.pages import Page, Readable, frame_table
+from trader.results import DEFAULT_DB, DatabaseSource
+
+if TYPE_CHECKING:
+    from models.subset.analysis import Analysis
+
+BAND = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A fit with its residuals and forecasts. `analysis` is the subset VAR's alone."""
+
+    model: AnyForecaster
+    fit: Fit
+    window: pd.DataFrame
+    residuals: pd.DataFrame  # a column an equation
+    forecasts: pd.DataFrame  # series, step, forecast, lower, upper, and what the model adds
+    analysis: "Analysis | None"
+
+    def model_tables(self) -> dict[str, pd.DataFrame]:
+        if self.analysis is None:
+            return self.fit.tables()
+        rivals = {"subset": self.analysis.subset, "saturated": self.analysis.saturated}
+        parts = [
+            {"model": name, "coefficients": summary.size}
+            | asdict(summary.criterion)
+            | {"largest_root": summary.largest_root, "stable": summary.stable}
+            for name, summary in rivals.items()
+            if summary
+        ]
+        return {
+            "Coefficients": self.analysis.coefficients,
+            "Criterion": pd.DataFrame(parts),
+            "Best models": self.analysis.best_models,
+        }
+
+    def tests(self) -> dict[str, pd.DataFrame]:
+        results = {
+            "Normality of residuals (Mardia)": diagnostics.mardia(self.residuals),
+            "Autocorrelation of residuals (Ljung-Box)": diagnostics.autocorrelation(self.residuals),
+            "Heteroskedasticity of residuals (ARCH)": diagnostics.heteroskedasticity(
+                self.residuals
+            ),
+            "Unit root in inputs (ADF)": diagnostics.unit_root(self.window),
+        }
+        return {title: table.reset_index(names="of") for title, table in results.items()}
+
+
+def examine(model: AnyForecaster, fit: Fit, window: pd.DataFrame, steps: int) -> Examined:
+    """`fit` is what `model` made of `window`. Bands cover 95%."""
+    if isinstance(model, SubsetVAR) and isinstance(fit, SubsetFit):
+        from models.subset.analysis import analyse
+
+        analysis = analyse(model, fit, window, steps)
+        return Examined(
+            model, fit, window, analysis.residuals, _bootstrap_bands(analysis), analysis
+        )
+
+    values, first = window.to_numpy(), max(model.presample, len(window) // 20, 1)
+    outcomes = np.vstack([values, np.full((steps, values.shape[1]), np.nan)])
+    errors = np.array(
+        [
+            outcomes[row : row + steps] - model.forecast(fit, values[:row], steps)
+            for row in range(first, len(values))
+        ]
+    )
+    ahead = pd.DataFrame(model.forecast(fit, values, steps), columns=window.columns)
+    lower, upper = (
+        ahead + np.array([pd.DataFrame(errors[:, step]).quantile(level) for step in range(steps)])
+        for level in BAND
+    )
+    columns = {"forecast": ahead, "lower": lower, "upper": upper}
+    if isinstance(model, ArmaGarch) and isinstance(fit, ArmaGarchFit):
+        columns["volatility"] = pd.DataFrame(
+            model.forecast_volatility(fit, values, steps).reshape(-1, 1), columns=window.columns
+        )
+    residuals = pd.DataFrame(errors[:, 0], window.index[first:], window.columns)
+    return Examined(model, fit, window, residuals.dropna(axis=1), _by_series(columns), None)
+
+
+def _bootstrap_bands(analysis: "Analysis") -> pd.DataFrame:
+    subset, saturated = analysis.subset, analysis.saturated
+    columns = {"forecast": subset.forecasts}
+    if subset.bands:
+        columns |= {
+            "lower": subset.bands.lower,
+            "upper": subset.bands.upper,
+            "mse": subset.bands.mse,
+        }
+    if saturated and saturated.bands:
+        columns["saturated_mse"] = saturated.bands.mse
+    return _by_series(columns)
+
+
+def _by_series(columns: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """From (steps, series) tables to one with a row a series and step."""
+    ahead = columns["forecast"]
+    keys = {
+        "series": ahead.columns.repeat(len(ahead)),
+        "step": np.tile(np.arange(1, len(ahead) + 1), ahead.shape[1]),
+    }
+    return pd.DataFrame(
+        keys | {name: table.to_numpy().T.ravel() for name, table in columns.items()}
+    )
+
+
+@dataclass(repr=False)
+class Inspection(Readable):
+    """`models` has one entry, or one for each member of an ensemble and each univariate target."""
+
+    models: list[Examined]
+    next_forecast: dict[str, float]  # by target
+    data_notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        models = [
+            {
+                "kind": each.model.kind,
+                "series": list(each.window.columns),
+                "terms": [term._asdict() for term in each.fit.terms()],
+                "score": getattr(each.fit, "score", None),
+                "tables": _as_records(each.model_tables()),
+                "diagnostics": _as_records(each.tests()),
+                "forecasts": each.forecasts.to_dict("records"),
+            }
+            for each in self.models
+        ]
+        return {"date": self._last_day, "next_forecast": self.next_forecast, "models": models}
+
+    def page(self) -> Page:
+        tables = []
+        for each in self.models:
+            forecasts = each.forecasts[each.forecasts["series"].isin(self.next_forecast)]
+            titled = each.model_tables() | each.tests() | {"Forecasts, with 95% bands": forecasts}
+            prefix = f"{each.model.kind}: " if len(self.models) > 1 else ""
+            tables += [frame_table(table, prefix + title) for title, table in titled.items()]
+        kinds = ", ".join(dict.fromkeys(each.model.kind for each in self.models))
+        calls = ", ".join(
+            f"{name} {number(value, '.3g')}" for name, value in self.next_forecast.items()
+        )
+        title = f"{kinds} on the {len(self.models[0].window)} returns up to {self._last_day}"
+        return Page(title, f"Next forecast: {calls}.", tables, list(dict.fromkeys(self._notes())))
+
+    def _notes(self) -> list[str]:
+        notes = list(self.data_notes)
+        for each in self.models:
+            if each.analysis is None:
+                notes.append("Bands come from the window's own errors, so they are too narrow.")
+                continue
+            notes.append(
+                "The search chose terms for looking large, so t-ratios overstate the evidence."
+            )
+            if each.analysis.subset.bands:
+                notes.append(
+                    f"Bands and MSE come from {each.analysis.draws:,} residual bootstraps. These"
+                    " simulate the subset model, which favours it over the saturated one."
+                )
+        if 0 in self.next_forecast.values():
+            notes.append(
+                "A forecast of 0 means that no term was worth keeping. The position is then flat."
+            )
+        return notes
+
+    @property
+    def _last_day(self) -> str:
+        return str(self.models[0].window.index[-1].date())
+
+
+def _as_records(tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    return {title: table.to_dict("records") for title, table in tables.items()}
+
+
+def fit(
+    config: ConfigSource = None,
+    prices: Prices | None = None,
+    *,
+    steps: int = 10,
+    db: DatabaseSource = DEFAULT_DB,
+    jobs: int | None = None,
+) -> Inspection:
+    """Fit the window that ends on the data's last day, and forecast `steps` periods from it."""
+    settings = read_config(config).settings()
+    with Database(db) as database:
+        dataset = build_dataset(load_listings(settings, database, prices), settings)
+        settings = dataset.settings.changed("schedule", retrain_every=1, anchor=None)
+        panel, lineup = dataset.panel, build_lineup(settings.model)
+        every_day = retraining_dates(panel.dates, settings.schedule, lineup.presample)
+        plan = make_plan(settings, panel, lineup, every_day, panel.dates[-1].date())
+        check_plan(plan)
+        Fitter(database, [plan], Workers(jobs)).finish()
+        stored = list(read_fits(database, [keys[0] for keys in plan.keys]))
+        ahead = forecast(plan, database)
+    models = []
+    for slot, result in zip(plan.slots, stored, strict=True):
+        if result.data is None:
+            raise ModelError(f"The window up to {panel.dates[-1].date()} fails: {result.error}")
+        window = pd.DataFrame(slot.window(plan.start), panel.dates[-slot.length :], slot.symbols)
+        models.append(
+            examine(slot.model, slot.model.fit_type.model_validate_json(result.data), window, steps)
+        )
+    by_target = dict(zip(settings.trading.targets, ahead.values[0, 0].tolist(), strict=True))
+    reasons = [f"No position would be taken: {reason}." for reason in ahead.reasons[0] if reason]
+    return Inspection(models, by_target, [*reasons, *dataset.notes])

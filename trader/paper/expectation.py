@@ -1,0 +1,52 @@
+"""Where an account's return falls among the backtest's periods of the same length."""
+
+from typing import Any
+
+import numpy as np
+
+from storage.database import Database
+from storage.errors import StorageError
+from trader.analysis.record import Record
+from trader.backtesting import plan_backtest
+from trader.data.dataset import Dataset
+from trader.engine.executors import Workers
+from trader.engine.fitting import Fitter
+from trader.engine.forecasts import forecast
+from trader.engine.trading import trade
+from trader.errors import InputError
+
+# Past this much fitting, the user is asked to run the backtest, which fills the cache.
+PATIENCE_SECONDS = 30.0
+
+
+def among_backtest_periods(
+    database: Database, record: Record, seconds_a_fit: float
+) -> dict[str, Any]:
+    """Backtest the frozen days before the account opened. Without a rank, `reason` says why."""
+    length = len(record.pnl) - 1
+    if not length:
+        return {"reason": "the account has no return yet"}
+    too_short = {"reason": "the history before the account is shorter than the account"}
+    settings = record.settings.changed("trading", start=None)
+    try:
+        plan = plan_backtest(Dataset(settings, record.panel[: record.start], []))
+    except InputError:
+        return too_short
+    if len(plan.panel) - plan.start <= length:
+        return too_short
+    fitter = Fitter(database, [plan], Workers())
+    try:
+        if fitter.computed * seconds_a_fit > PATIENCE_SECONDS:
+            return {"reason": "run `trader backtest` on this config first"}
+        fitter.finish()
+    except StorageError as error:
+        return {"reason": str(error).rstrip(".")}
+    ledger = trade(settings, plan.panel, plan.start, forecast(plan, database).values[:, 0])
+    equity = np.array([day.equity for day in ledger.pnl])
+    if len(equity) <= length:
+        return {"reason": "the backtest is ruined sooner"}
+    periods = equity[length:] / equity[:-length] - 1
+    own = record.pnl["equity"].iloc[-1] / settings.trading.cash - 1
+    low, median, high = np.quantile(periods, [0.05, 0.5, 0.95]).tolist()
+    rank = float(((periods < own).mean() + (periods <= own).mean()) / 2)
+    return {"rank": rank, "periods": len(periods), "low": low, "median": median, "high": high}

@@ -1,0 +1,33 @@
+"""Progress, on standard error: a bar in a terminal or notebook, otherwise an occasional line."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+Item = TypeVar("Item")
+
+log = logging.getLogger("trader")
+
+SECONDS_BETWEEN_LINES = 10.0
+
+
+def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+    """Yield `items`, showing how many are done and the time left."""
+    console = Console(stderr=True)
+    if total > 1 and (console.is_terminal or console.is_jupyter):
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            yield from bar.track(items, total, description=description)
+        return
+    started = reported = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - reported > SECONDS_BETWEEN_LINES:
+            left = timedelta(seconds=round((now - started) * (total - done) / done))
+            log.info("%s: %d of %d, %s left", description, done, total, left)
+            reported = now
