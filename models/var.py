@@ -47,7 +47,6 @@ class VARFit(Fit):
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Titled tables worth printing."""
         table = pd.DataFrame(self.terms()).assign(
             standard_error=self.standard_errors.to_numpy().ravel()
         )

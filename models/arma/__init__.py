@@ -1,0 +1,1 @@
+"""Models of one series: ARMA, ARMA-GARCH, and the identification of their orders."""

@@ -1,0 +1,66 @@
+"""Tests of a series: for autocorrelation, and for a unit root."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from models.forecaster import Floats
+
+SIGNIFICANCE = 0.05
+
+
+class UnitRootTest(NamedTuple):
+    """An augmented Dickey-Fuller test. A statistic below the critical value rejects a unit root."""
+
+    statistic: float
+    critical_value: float
+
+
+def autocorrelations(values: Floats, lags: int) -> Floats:
+    """The sample ACF at lags 1 to `lags`: centred, with the length as divisor."""
+    centred = values - values.mean()
+    products: Floats = np.array([centred[lag:] @ centred[:-lag] for lag in range(1, lags + 1)])
+    return products / float(centred @ centred)
+
+
+def ljung_box(residuals: Floats, lag_terms: int) -> float:
+    """The p-value for no autocorrelation, over 20 lags or a fifth of a shorter series.
+
+    `lag_terms` is the number of AR and MA terms fitted; at least two more lags are tested.
+    """
+    from scipy.special import chdtrc
+
+    length = len(residuals)
+    lags = max(min(20, length // 5), lag_terms + 2)
+    squares = autocorrelations(residuals, lags) ** 2 / (length - np.arange(1, lags + 1))
+    return float(chdtrc(lags - lag_terms, length * (length + 2) * squares.sum()))
+
+
+def dickey_fuller(values: Floats) -> UnitRootTest:
+    """Test with a constant at the 5% level, with BIC choosing up to 24 lagged changes."""
+    most = min(int(np.ceil(12 * (len(values) / 100) ** 0.25)), len(values) // 3 - 2, 24)
+    triangle, rows = _change_regression(values, most)
+    squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]
+    with np.errstate(divide="ignore", invalid="ignore"):  # A straight line is fitted exactly.
+        lags = int(np.argmin(rows * np.log(squares) + np.log(rows) * np.arange(most + 1)))
+        triangle, rows = _change_regression(values, lags)
+        # With the level moved to the last place among the regressors, its t-ratio can be read off.
+        reordered = triangle[:, [0, *range(2, lags + 2), 1, -1]]
+        (level, explained), (_, unexplained) = _triangle(reordered)[-2:, -2:]
+        deviation = max(abs(unexplained) / np.sqrt(rows - lags - 2), 1e-9 * values.std())
+    # MacKinnon (2010), as tabulated in statsmodels.
+    critical = -2.86154 - 2.8903 / rows - 4.234 / rows**2 - 40.04 / rows**3
+    return UnitRootTest(float(np.sign(level) * explained / deviation), critical)
+
+
+def _change_regression(values: Floats, lags: int) -> tuple[Floats, int]:
+    """The R factor of [constant, level, lagged changes, change], and the number of rows."""
+    changes = sliding_window_view(np.diff(values), lags + 1)
+    levels = values[lags:-1] - values.mean()
+    columns = (np.ones(len(levels)), levels, changes[:, :-1][:, ::-1], changes[:, -1])
+    return _triangle(np.column_stack(columns)), len(levels)
+
+
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

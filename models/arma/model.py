@@ -1,0 +1,105 @@
+"""ARMA(p,q) with a constant variance, of a fixed or an identified order."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from models.arma.diagnostics import ljung_box
+from models.arma.estimates import UnivariateFit, label, lag_names
+from models.arma.identification import LARGEST_CLASS, Identification, Method, identify_and_fit
+from models.arma.series import Order, SeriesLike, as_vector, check_length, read_sample
+from models.errors import ModelError
+from models.forecaster import Fit, Floats, Forecaster
+
+
+class ArmaFit(UnivariateFit):
+    """The process mean, the AR and MA terms, and the errors' variance `sigma2`."""
+
+    # The AR and then the MA polynomial as partial autocorrelations, which the filter takes.
+    partials: list[float]
+    # False where the likelihood is highest with a root on the unit circle.
+    stationary: bool
+    invertible: bool
+    # The p-value for no autocorrelation in the residuals.
+    ljung_box: float
+    # None for a fixed order.
+    identification: Identification | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        p, q = self.order
+        checks = self.model_dump(include={"loglik", "stationary", "invertible", "ljung_box"})
+        tables = {
+            f"ARMA({p},{q}) of {self.series}": self.coefficient_table(),
+            f"Checks of {self.series}": pd.DataFrame([checks]),
+        }
+        if self.identification:
+            tables[f"Classes of {self.series}, ranked"] = self.identification.candidates
+        return tables
+
+
+class Arma(Forecaster[ArmaFit]):
+    """ARMA by exact Gaussian maximum likelihood."""
+
+    kind: ClassVar[str] = "arma"
+    fit_type: ClassVar[type[Fit]] = ArmaFit
+    univariate: ClassVar[bool] = True
+
+    order: Order | None = Field(default=None, description="Fit this [p, q] instead of choosing.")
+    identification: Method = Field(
+        default="confirmed", description="How an order is identified among the six classes."
+    )
+    seed: int = Field(default=0, ge=0, description="Seeds the discriminants' training.")
+
+    @property
+    def _parameters(self) -> int:
+        return 2 + sum(self.order or LARGEST_CLASS)
+
+    def check(self, series: list[str], window: int) -> None:
+        check_length(window, self._parameters)
+
+    def fit(self, returns: SeriesLike) -> ArmaFit:
+        """Fit a Series, array, list or one-column table, oldest first."""
+        from models.arma import exact_estimation as estimation
+
+        sample = read_sample(returns, self._parameters)
+        if self.order:
+            p, q = self.order
+            orders = sorted({(max(p - 1, 0), q), (p, max(q - 1, 0)), (p, q)})
+            identification, maximum = None, estimation.fit_orders(sample.rounded, orders)[-1]
+        else:
+            identification, maximum = identify_and_fit(sample, self.identification, self.seed)
+            p, q = identification.order
+        if not maximum.converged:
+            raise ModelError(
+                f"ARMA({p},{q}) did not converge on {sample.name}. Try a lower order, "
+                "or difference a series that trends."
+            )
+
+        values = np.append(estimation.mean_and_lag_terms(maximum.point, p, q), maximum.variance)
+        variance_error = maximum.variance * np.sqrt(2 / len(sample.values))
+        errors = np.append(estimation.errors_at(sample.rounded, maximum), variance_error)
+        units = np.array([sample.scale, *[1.0] * (p + q), sample.scale**2])
+        return ArmaFit(
+            series=sample.name,
+            rows=len(sample.values),
+            order=(p, q),
+            loglik=sample.in_own_units(maximum.loglik),
+            estimates=label(["mean", *lag_names(p, q), "sigma2"], values * units, errors * units),
+            partials=maximum.point[1:].tolist(),
+            stationary=maximum.stationary,
+            invertible=maximum.invertible,
+            ljung_box=ljung_box(maximum.residuals, p + q),
+            identification=identification,
+        )
+
+    def forecast(self, fit: ArmaFit, returns: SeriesLike, steps: int = 1) -> Floats:
+        from models.arma.exact_estimation import forecast
+
+        point = np.array([fit.estimates[0].value, *fit.partials])
+        return forecast(as_vector(returns), *fit.order, point, steps)[:, None]
+
+    def forecast_volatility(self, fit: ArmaFit, returns: SeriesLike, steps: int = 1) -> Floats:
+        """The standard deviation of each coming day's error, which this model holds constant."""
+        return np.full((steps, 1), fit.estimates[-1].value ** 0.5)
