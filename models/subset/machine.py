@@ -142,6 +142,16 @@ def lanes_above(_: Any, left: Any, right: Any) -> _Lowering:
     return types.intp(_lanes, _lanes), lower
 
 
+@_intrinsic
+def lowest_bit(_: Any, bits: Any) -> _Lowering:
+    """The position of the lowest bit that is set."""
+
+    def lower(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.intp(types.intp), lower
+
+
 def _define_arithmetic(symbols: list[Any], instruction: str) -> None:
     """Let an operator join two vectors, or a number and a vector. Multiply-adds may be fused."""
 

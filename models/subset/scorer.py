@@ -68,9 +68,7 @@ def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
     equations = criterion.equations
     regressors = len(cross) - equations
     terms, stride, side = equations * regressors, padded(len(cross)), padded(equations)
-    padded_cross = aligned(len(cross) * stride)
-    padded_cross.reshape(-1, stride)[:, : len(cross)] = cross
-    return Scorer(
+    scorer = Scorer(
         rows=criterion.rows,
         equations=equations,
         regressors=regressors,
@@ -78,7 +76,7 @@ def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
         has_complexity=criterion.has_complexity,
         size_charges=criterion.size_charges(terms),
         stride=stride,
-        cross=padded_cross,
+        cross=aligned(len(cross) * stride),
         side=side,
         first_covariance=np.zeros(side * side),
         covariance=np.zeros(side * side),
@@ -92,6 +90,13 @@ def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
         residual_cross=aligned(stride),
         used=np.zeros(regressors, np.uint8),
     )
+    replace_cross_products(scorer, cross)
+    return scorer
+
+
+def replace_cross_products(scorer: Scorer, cross: Floats) -> None:
+    """Turn a scorer to another window of the same shape."""
+    scorer.cross.reshape(-1, scorer.stride)[:, : len(cross)] = cross
 
 
 @inlined
@@ -294,7 +299,7 @@ def _score_batch(owned_scorer: Scorer, owned_batch: _Batch) -> None:
 
 def score_masks(scorer: Scorer, masks: NDArray[np.bool_]) -> Floats:
     """Score masks of shape (count, p, K) or (count, pK)."""
-    flat = np.require(masks, np.bool_, ["C", "W"]).reshape(-1).view(np.uint8)
+    flat = masks.astype(np.uint8, order="C").reshape(-1)
     scores = np.empty(len(masks))
     _score_batch(scorer, _Batch(flat, scores))
     return scores
@@ -306,6 +311,11 @@ def fit_mask(scorer: Scorer, mask: NDArray[np.bool_]) -> tuple[float, Floats]:
     coefficients = np.zeros(mask.shape)
     coefficients[mask] = scorer.coefficients[: mask.sum()] if score < math.inf else math.nan
     return score, coefficients
+
+
+def fitted_covariance(scorer: Scorer) -> Floats:
+    """The FGLS residual covariance of the mask just fitted."""
+    return scorer.covariance.reshape(-1, scorer.side)[: scorer.equations, : scorer.equations].copy()
 
 
 def coefficient_variances(scorer: Scorer) -> Floats:

@@ -34,6 +34,11 @@ class Space(NamedTuple):
         return masks
 
 
+def term_names(equations: list[str], regressors: list[str]) -> list[str]:
+    """Name a flat mask's terms: "SPY:const", "SPY:SPY(1)", ..."""
+    return [f"{equation}:{regressor}" for equation in equations for regressor in regressors]
+
+
 def find_responses(series: list[str], predictors: Sequence[str]) -> list[int]:
     """The positions of the series that get an equation."""
     for name in predictors:
@@ -60,8 +65,7 @@ def make_space(
     shape = (len(responses), 1 + len(series) * lags)
     if not (forced or forbidden):
         return Space(responses, np.zeros(shape, bool), np.ones(shape, bool), symmetric)
-    regressors = regressor_names(series, lags)
-    names = [f"{series[place]}:{regressor}" for place in responses for regressor in regressors]
+    names = term_names([series[place] for place in responses], regressor_names(series, lags))
     kept = _matches(forced, names, "forced").reshape(shape)
     banned = _matches(forbidden, names, "forbidden").reshape(shape)
     if symmetric:

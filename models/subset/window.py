@@ -35,6 +35,17 @@ class Window(NamedTuple):
         regressor_scales = np.concatenate(([1.0], np.tile(self.scales, self.lags)))
         return self.scales[self.responses, np.newaxis] / regressor_scales
 
+    def system(self, coefficients: Floats) -> Floats:
+        """Widen (..., p, K) coefficients with a row of zeros for each predictor-only series."""
+        system = np.zeros((*coefficients.shape[:-2], len(self.scales), coefficients.shape[-1]))
+        system[..., self.responses, :] = coefficients
+        return system
+
+    def residuals(self, system: Floats) -> Floats:
+        """What a system in the user's units leaves of the fitted rows, as (n, series)."""
+        regressors, current = lag_matrix(self.values, self.lags)
+        return current - regressors @ system.T
+
 
 def series_names(returns: pd.DataFrame) -> list[str]:
     """The column names, after checking the table's form."""

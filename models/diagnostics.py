@@ -1,0 +1,115 @@
+"""Tests on residuals and inputs that suit any model.
+
+Each takes a DataFrame with one column a series, oldest row first, and returns a DataFrame with
+`statistic` and `p_value` columns. A test that the data cannot support gives NaN.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from models.errors import ModelError
+from models.forecaster import Floats
+
+MIN_ROWS = 10
+_COLUMNS = ["statistic", "p_value"]
+
+
+def mardia(residuals: pd.DataFrame) -> pd.DataFrame:
+    """Mardia's tests of joint normality; a small p-value rejects it.
+
+    Row `skewness` is n b1 / 6, chi-squared with p(p+1)(p+2)/6 degrees of freedom. Row `kurtosis`
+    is (b2 - p(p+2)) / sqrt(8p(p+2)/n), standard normal and two-sided. Both are asymptotic.
+    """
+    from scipy import stats
+
+    values = _finite(residuals)
+    rows, width = values.shape
+    table = pd.DataFrame(math.nan, index=["skewness", "kurtosis"], columns=_COLUMNS)
+    if rows < MIN_ROWS or not np.ptp(values, axis=0).all():
+        return table
+    scaled = (values - values.mean(axis=0)) / values.std(axis=0)
+    if np.linalg.matrix_rank(scaled) < width:
+        return table
+    whitened = np.linalg.qr(scaled).Q * math.sqrt(rows)
+    third_moments = np.array([(whitened.T * column) @ whitened for column in whitened.T]) / rows
+    skewness = rows * (third_moments**2).sum() / 6
+    expected = width * (width + 2)
+    kurtosis = (((whitened**2).sum(axis=1) ** 2).mean() - expected) / math.sqrt(8 * expected / rows)
+    table.loc["skewness"] = skewness, stats.chi2.sf(skewness, expected * (width + 1) / 6)
+    table.loc["kurtosis"] = kurtosis, 2 * stats.norm.sf(abs(kurtosis))
+    return table
+
+
+def autocorrelation(residuals: pd.DataFrame, lags: int = 6) -> pd.DataFrame:
+    """Each series' Ljung-Box test, and its autocorrelations in columns `lag_1`, `lag_2`, ...
+
+    A small p-value says that something predictable is left. The degrees of freedom are the lags,
+    uncorrected for fitted terms, so the test leans towards passing.
+    """
+    from statsmodels.tsa.stattools import acf
+
+    lags = _supported_lags(lags, residuals)
+
+    def test(series: Floats) -> list[float]:
+        result = acf(series, nlags=lags, qstat=True, result_object=True)
+        return [result.qstat[-1], result.pvalues[-1], *result.acf[1:]]
+
+    return _by_series(residuals, test, [*_COLUMNS, *(f"lag_{lag + 1}" for lag in range(lags))])
+
+
+def heteroskedasticity(residuals: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
+    """Engle's ARCH test of each series; a small p-value says that its variance clusters."""
+    from statsmodels.stats.diagnostic import het_arch
+
+    lags = _supported_lags(lags, residuals)
+
+    def test(series: Floats) -> list[float]:
+        result = het_arch(series, nlags=lags, result_object=True)
+        return [result.lm, result.lmpval]
+
+    return _by_series(residuals, test, _COLUMNS)
+
+
+def unit_root(inputs: pd.DataFrame) -> pd.DataFrame:
+    """The augmented Dickey-Fuller test of each series, with a constant and lags chosen by AIC.
+
+    A small p-value rejects a unit root, which is what a VAR needs of its inputs.
+    """
+    from statsmodels.tsa.stattools import adfuller
+
+    def test(series: Floats) -> list[float]:
+        result = adfuller(series, result_object=True)
+        return [result.statistic, result.pvalue]
+
+    return _by_series(inputs, test, _COLUMNS)
+
+
+def _supported_lags(lags: int, table: pd.DataFrame) -> int:
+    """At most one lag for every five rows."""
+    if lags < 1:
+        raise ModelError(f"A test needs at least 1 lag, not {lags}.")
+    return max(1, min(lags, len(table) // 5))
+
+
+def _finite(table: pd.DataFrame) -> Floats:
+    values: Floats = table.to_numpy(dtype=float)
+    finite = np.isfinite(values).all(axis=0)
+    if not finite.all():
+        name = table.columns[finite.argmin()]
+        raise ModelError(f"{name} has missing or infinite values. Remove those rows.")
+    return values
+
+
+def _by_series(
+    table: pd.DataFrame, test: Callable[[Floats], list[float]], columns: list[str]
+) -> pd.DataFrame:
+    rows = [
+        test(series / series.std())
+        if len(series) >= MIN_ROWS and np.ptp(series)
+        else [math.nan] * len(columns)
+        for series in _finite(table).T
+    ]
+    return pd.DataFrame(rows, index=table.columns, columns=columns)

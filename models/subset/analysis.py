@@ -1,0 +1,203 @@
+"""Everything that can be said about one fitted window. Tables are in the user's units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from models.errors import ModelError
+from models.forecaster import Floats
+from models.lags import var_forecast
+from models.subset.bootstrap import Errors, bootstrap_errors, check_size
+from models.subset.fit import SubsetFit
+from models.subset.model import SubsetVAR
+from models.subset.scorer import Scorer, coefficient_variances, fit_mask, fitted_covariance
+from models.subset.space import Mask, term_names
+from models.subset.window import Window, series_names
+
+COVERAGE = 0.95
+
+
+@dataclass(frozen=True)
+class CriterionParts:
+    """The last four numbers sum to `score`. All are for the scaled data."""
+
+    score: float
+    lack_of_fit: float  # minus twice the log-likelihood
+    parameters: float  # 2m for AIC, m log n for SBC, m for the PEU forms
+    bias: float  # of the MISP forms
+    complexity: float  # 2 C1 of the ICOMP forms
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The bootstrap's results. Each table has one row a step and one column an equation."""
+
+    lower: pd.DataFrame  # the forecast plus the errors' quantiles, for `COVERAGE`
+    upper: pd.DataFrame
+    mse: pd.DataFrame  # of forecasts made at the end of the window
+    one_step_mse: pd.DataFrame  # the paper's equation 9: each step is forecast the day before
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """The subset model or the saturated one."""
+
+    size: int  # coefficients
+    criterion: CriterionParts
+    largest_root: float  # the modulus of the companion matrix's largest eigenvalue
+    r_squared: pd.Series  # by equation, in sample, against the mean
+    forecasts: pd.DataFrame  # one row a step, from 1
+    bands: Bands | None  # None if the subset model is unstable, and so cannot be simulated
+
+    @property
+    def stable(self) -> bool:
+        return self.largest_root < 1
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The best model of a fit. With averaging, only forecasts and bands follow the average.
+
+    Standard errors treat the mask as given. The search picked these terms for looking large, so
+    their t-ratios overstate the evidence.
+    """
+
+    rows: int
+    draws: int
+    coefficients: pd.DataFrame  # equation, term, coefficient, standard_error, t_ratio, inclusion
+    subset: ModelSummary
+    saturated: ModelSummary | None  # None if the window is too short for it, or collinear
+    empty_score: float  # of the model with no terms at all
+    best_models: pd.DataFrame  # score, weight, size, and terms added and dropped against the best
+    inclusion: pd.DataFrame  # p x K
+    residuals: pd.DataFrame  # one column an equation
+
+
+def analyse(
+    model: SubsetVAR, fit: SubsetFit, returns: pd.DataFrame, steps: int = 10, draws: int = 2000
+) -> Analysis:
+    """Describe `fit`, which `model` made from exactly these `returns`."""
+    check_size(draws, steps, len(fit.series))
+    window, space, scorer = model.prepare(returns)
+    mask, full = fit.mask.to_numpy(), np.ones_like(space.free)
+    same_layout = series_names(returns) == list(fit.series) and mask.shape == full.shape
+    if not (same_layout and math.isclose(fit_mask(scorer, mask)[0], fit.score, abs_tol=1e-5)):
+        raise ModelError("The fit was not made by this model from these returns. Fit them again.")
+
+    estimates = [_estimate(model, window, scorer, kept) for kept in (mask, full)]
+    subset, *others = feasible = [estimate for estimate in estimates if estimate is not None]
+    errors: list[Errors] | list[None] = [None] * len(feasible)
+    if largest_root(subset.system) < 1:
+        errors = bootstrap_errors(window, scorer, mask, bool(others), steps, draws, model.seed)
+    forecasts = [model.forecast(fit, window.values, steps)]
+    forecasts += [var_forecast(other.system, window.values, steps) for other in others]
+    summaries = [
+        _summarise(fit, window, *parts) for parts in zip(feasible, forecasts, errors, strict=True)
+    ]
+    residuals = window.residuals(subset.system)[:, window.responses]
+    return Analysis(
+        rows=scorer.rows,
+        draws=draws,
+        coefficients=_coefficient_table(fit, window, subset),
+        subset=summaries[0],
+        saturated=summaries[1] if others else None,
+        empty_score=fit_mask(scorer, ~full)[0],
+        best_models=_best_models(fit),
+        inclusion=fit.inclusion,
+        residuals=pd.DataFrame(residuals, returns.index[fit.lags :], fit.equations),
+    )
+
+
+def largest_root(system: Floats) -> float:
+    """The spectral radius of a (series, K) VAR's companion matrix; below 1, shocks die out."""
+    width, count = system.shape
+    companion = np.eye(count - 1, k=-width)
+    companion[:width] = system[:, 1:]
+    return float(np.abs(np.linalg.eigvals(companion)).max())
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    mask: Mask
+    system: Floats
+    standard_errors: Floats
+    criterion: CriterionParts
+
+
+def _estimate(model: SubsetVAR, window: Window, scorer: Scorer, mask: Mask) -> _Estimate | None:
+    score, coefficients = fit_mask(scorer, mask)
+    if score == math.inf:
+        return None
+    rows, equations, size = scorer.rows, scorer.equations, int(mask.sum())
+    criterion = model.criterion_for(rows, equations)
+    log_covariance = float(np.linalg.slogdet(fitted_covariance(scorer)).logabsdet)
+    lack_of_fit = rows * (equations * (math.log(2 * math.pi) + 1) + log_covariance)
+    parameters = float(criterion.parameter_charges(size)[-1])
+    bias = float(criterion.bias_charges(size)[-1])
+    complexity = score - lack_of_fit - parameters - bias if criterion.has_complexity else 0.0
+    return _Estimate(
+        mask,
+        window.system(coefficients * window.units()),
+        np.sqrt(coefficient_variances(scorer)) * window.units()[mask],
+        CriterionParts(score, lack_of_fit, parameters, bias, complexity),
+    )
+
+
+def _summarise(
+    fit: SubsetFit, window: Window, estimate: _Estimate, forecasts: Floats, errors: Errors | None
+) -> ModelSummary:
+    def table(values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1, name="step"), fit.equations)
+
+    forecasts, bands = forecasts[:, window.responses], None
+    if errors is not None:
+        fitted = np.isfinite(errors.multi_step).all(axis=(1, 2))
+        multi_step, one_step = errors.multi_step[fitted], errors.one_step[fitted]
+        low, high = np.quantile(multi_step, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
+        bands = Bands(
+            lower=table(forecasts + low),
+            upper=table(forecasts + high),
+            mse=table((multi_step**2).mean(axis=0)),
+            one_step_mse=table((one_step**2).mean(axis=0)),
+        )
+    unexplained = (window.residuals(estimate.system) ** 2).mean(axis=0)
+    r_squared = 1 - unexplained / window.values[window.lags :].var(axis=0)
+    return ModelSummary(
+        size=int(estimate.mask.sum()),
+        criterion=estimate.criterion,
+        largest_root=largest_root(estimate.system),
+        r_squared=pd.Series(r_squared[window.responses], fit.equations),
+        forecasts=table(forecasts),
+        bands=bands,
+    )
+
+
+def _coefficient_table(fit: SubsetFit, window: Window, subset: _Estimate) -> pd.DataFrame:
+    equations, regressors = np.nonzero(subset.mask)
+    coefficients = subset.system[window.responses][subset.mask]
+    return pd.DataFrame(
+        {
+            "equation": np.take(fit.equations, equations),
+            "term": np.take(fit.regressors, regressors),
+            "coefficient": coefficients,
+            "standard_error": subset.standard_errors,
+            "t_ratio": coefficients / subset.standard_errors,
+            "inclusion": fit.inclusion.to_numpy()[subset.mask],
+        }
+    )
+
+
+def _best_models(fit: SubsetFit) -> pd.DataFrame:
+    names = term_names(fit.equations, fit.regressors)
+    kept = [set(model.positions) for model in fit.best_models]
+    return pd.DataFrame(
+        {
+            "score": [model.score for model in fit.best_models],
+            "weight": fit.weights,
+            "size": [len(positions) for positions in kept],
+            "added": [[names[place] for place in sorted(other - kept[0])] for other in kept],
+            "dropped": [[names[place] for place in sorted(kept[0] - other)] for other in kept],
+        }
+    )

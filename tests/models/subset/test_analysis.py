@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from statsmodels.tsa.api import VAR
+
+from models.errors import ModelError
+from models.subset.analysis import analyse
+from models.subset.bootstrap import bootstrap_errors
+from models.subset.model import SubsetVAR
+from tests.models.subset.literal import design, literal_fit
+from tests.models.subset.samples import noise, planted
+
+RETURNS = planted(302, 3) * [1, 10, 100]
+MODEL = SubsetVAR(lags=2)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return MODEL.fit(RETURNS)
+
+
+@pytest.fixture(scope="module")
+def analysis(fit):
+    return analyse(MODEL, fit, RETURNS, steps=12)
+
+
+def analysed(returns, draws=20, **options):
+    model = SubsetVAR(**options)
+    return analyse(model, model.fit(returns), returns, steps=3, draws=draws)
+
+
+def test_coefficients_errors_and_residuals_equal_the_literal_twin(fit, analysis):
+    x, y = design(RETURNS.to_numpy(), 2)
+    twin, table = literal_fit(x, y, fit.mask.to_numpy()), analysis.coefficients
+    assert list(zip(table.equation, table.term, strict=True)) == [t[:2] for t in fit.terms()]
+    np.testing.assert_allclose(table.coefficient, twin.coefficients, rtol=1e-9)
+    np.testing.assert_allclose(table.standard_error**2, np.diag(twin.coefficient_covariance))
+    np.testing.assert_allclose(analysis.residuals, y - x @ fit.coefficients.to_numpy().T)
+    assert analysis.residuals.index.equals(RETURNS.index[2:])
+
+
+def test_the_criterions_parts_equal_the_literal_twin(fit, analysis):
+    x, y = design((RETURNS / RETURNS.std(ddof=0)).to_numpy(), 2)
+    parts, m = analysis.subset.criterion, analysis.subset.size + 6
+    assert parts.complexity == pytest.approx(literal_fit(x, y, fit.mask.to_numpy()).complexity)
+    assert (parts.parameters, parts.bias) == pytest.approx((m, 2 * 900 * m / (900 - m - 2)))
+    assert analysis.empty_score == pytest.approx(literal_fit(x, y, np.zeros((3, 7), bool)).score)
+
+
+def test_the_saturated_model_equals_statsmodels(analysis):
+    peer, saturated = VAR(RETURNS.to_numpy()).fit(2), analysis.saturated
+    np.testing.assert_allclose(saturated.forecasts, peer.forecast(RETURNS.to_numpy(), 12))
+    assert saturated.largest_root == pytest.approx(1 / abs(peer.roots).min())
+    np.testing.assert_allclose(saturated.r_squared, 1 - peer.resid.var(0) / RETURNS[2:].var(ddof=0))
+
+
+def test_bands_and_errors_agree_with_gaussian_theory(analysis):
+    variances = VAR(RETURNS.to_numpy()).fit(2).mse(12).diagonal(axis1=1, axis2=2)
+    bands = analysis.subset.bands
+    np.testing.assert_allclose(bands.mse, variances, rtol=0.15)
+    np.testing.assert_allclose(bands.one_step_mse, np.tile(variances[0], (12, 1)), rtol=0.15)
+    np.testing.assert_allclose(bands.upper - bands.lower, 3.92 * np.sqrt(variances), rtol=0.15)
+
+
+def test_a_bootstrap_draw_equals_a_plain_loop(fit):
+    window, _, scorer = MODEL.prepare(RETURNS)
+    mask, truth = fit.mask.to_numpy(), fit.coefficients.to_numpy()
+    errors = bootstrap_errors(window, scorer, mask, saturated=True, steps=4, draws=1, seed=5)
+
+    x, y = design(RETURNS.to_numpy(), 2)
+    path = list(RETURNS.to_numpy()[:2])
+    for shock in (y - x @ truth.T)[np.random.default_rng(5).integers(300, size=304)]:
+        path.append(truth @ np.r_[1, path[-1], path[-2]] + shock)
+    x, y = design(np.array(path), 2)
+    for kept, (one_step, multi_step) in zip((mask, np.ones_like(mask)), errors, strict=True):
+        refitted = np.zeros(mask.shape)
+        refitted[kept] = literal_fit(x[:300], y[:300], kept).coefficients
+        np.testing.assert_allclose(one_step[0], y[300:] - x[300:] @ refitted.T, rtol=1e-7)
+        forecasts = path[:302]
+        for _ in range(4):
+            forecasts.append(refitted @ np.r_[1, forecasts[-1], forecasts[-2]])
+        np.testing.assert_allclose(multi_step[0], y[300:] - forecasts[302:], rtol=1e-7)
+
+
+def test_runners_up_are_listed_by_how_they_differ_from_the_best(fit, analysis):
+    models = analysis.best_models
+    assert models.weight.sum() == pytest.approx(1)
+    for row, model in zip(models.itertuples(), fit.best_models, strict=True):
+        mask = fit.mask
+        for name in row.added + row.dropped:
+            mask.loc[tuple(name.split(":"))] = name in row.added
+        assert mask.equals(fit.mask_of(model))
+
+
+def test_a_short_window_has_bands_but_no_saturated_model():
+    analysis = analysed(noise(15, 6), draws=500, forbidden=["*(*)"])
+    assert analysis.saturated is None
+    assert analysis.subset.bands.mse.notna().all(axis=None)
+
+
+def test_an_empty_model_forecasts_zero_within_bands():
+    analysis = analysed(noise(80, 2), forbidden=["*"])
+    assert analysis.coefficients.empty
+    assert (analysis.subset.forecasts == 0).all(axis=None)
+    assert (analysis.subset.bands.upper > 0).all(axis=None)
+
+
+def test_an_explosive_model_is_unstable_and_has_no_bands():
+    analysis = analysed(noise(60, 1).add(1.1 ** np.arange(60), axis=0), lags=1)
+    assert analysis.subset.largest_root == pytest.approx(1.1, abs=0.01)
+    assert not analysis.subset.stable
+    assert analysis.subset.bands is None
+
+
+def test_predictor_only_series_are_left_out_of_the_tables():
+    analysis = analysed(RETURNS, lags=2, predictors=["B"], average=True)
+    assert list(analysis.residuals) == list(analysis.saturated.bands.mse) == ["A", "C"]
+    assert analysis.subset.bands.lower.notna().all(axis=None)
+
+
+def test_a_fit_of_other_returns_is_refused(fit):
+    with pytest.raises(ModelError, match="not made by this model"):
+        analyse(MODEL, fit, RETURNS.iloc[1:])
+
+
+def test_too_many_draws_are_refused(fit):
+    with pytest.raises(ModelError, match="out of range"):
+        analyse(MODEL, fit, RETURNS, steps=1000, draws=100_000)

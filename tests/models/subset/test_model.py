@@ -1,0 +1,184 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from models.errors import ModelError
+from models.subset.fit import SubsetFit
+from models.subset.model import SubsetVAR
+from tests.models.subset.literal import design, literal_fit
+from tests.models.subset.samples import noise, planted
+
+
+def test_planted_terms_are_found_with_coefficients_in_the_users_units():
+    returns = planted(1003, 4) * [100, 1, 1, 1]
+    fit = SubsetVAR(lags=3, criterion="sbc").fit(returns)
+    assert [term[:2] for term in fit.terms()] == [("A", "B(1)"), ("B", "B(2)")]
+    assert [term.coefficient for term in fit.terms()] == pytest.approx([50, -0.4], rel=0.15)
+    mask = fit.mask.to_numpy()
+    expected = literal_fit(*design(returns.to_numpy(), 3), mask).coefficients
+    np.testing.assert_allclose(fit.coefficients.to_numpy()[mask], expected, rtol=1e-9)
+
+
+def test_a_forecast_applies_the_coefficients_and_is_zero_for_an_empty_equation():
+    unplanted = ["C:*", "*:const", "*:A(*)", "*:C(*)", "A:B(2)", "B:B(1)"]
+    model, returns = SubsetVAR(lags=2, forbidden=unplanted), planted(600, 3)
+    fit = model.fit(returns.iloc[:500])
+    follows, fades = (term.coefficient for term in fit.terms())
+    before, last = returns["B"].iloc[-2:]
+    expected = [[follows * last, fades * before, 0], [follows * fades * before, fades * last, 0]]
+    np.testing.assert_allclose(model.forecast(fit, returns.to_numpy(), 2), expected, rtol=1e-12)
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 10**6), powers=st.lists(st.floats(-8, 8), min_size=5, max_size=5))
+def test_rescaling_series_changes_neither_mask_nor_signal(seed, powers):
+    model, returns, factors = SubsetVAR(lags=3), planted(83, 5, seed), 10 ** np.array(powers)
+    fit, rescaled = model.fit(returns), model.fit(returns * factors)
+    assert [m.positions for m in rescaled.best_models] == [m.positions for m in fit.best_models]
+    assert rescaled.scored == fit.scored
+    np.testing.assert_allclose(
+        model.forecast(rescaled, returns.to_numpy() * factors),
+        model.forecast(fit, returns.to_numpy()) * factors,
+        rtol=1e-7,
+    )
+
+
+def test_fits_in_threads_equal_fits_in_turn():
+    model, windows = SubsetVAR(lags=3), [planted(100, 5, seed) for seed in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(model.fit, windows)) == [model.fit(window) for window in windows]
+
+
+def test_a_stored_fit_forecasts_the_same_without_numba():
+    model, returns = SubsetVAR(lags=2), planted(200, 3)
+    fit = model.fit(returns)
+    assert SubsetFit.model_validate_json(fit.model_dump_json()) == fit
+    script = (
+        "import sys; from models.subset.model import SubsetVAR;"
+        "model = SubsetVAR(lags=2); model.check(['A', 'B', 'C'], 198);"
+        "fit = model.fit_type.model_validate_json(sys.stdin.read());"
+        f"forecast = model.forecast(fit, {returns.to_numpy()[-2:].tolist()});"
+        "print(forecast.tolist(), 'numba' in sys.modules)"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], input=fit.model_dump_json(), text=True
+    )
+    assert printed.strip() == f"{model.forecast(fit, returns.to_numpy()).tolist()} False"
+
+
+def test_averaging_weights_each_kept_model_by_its_score():
+    returns = planted(122, 3)
+    fit = SubsetVAR(lags=2, average=True, keep=5).fit(returns)
+    scores = np.array([model.score for model in fit.best_models])
+    weights = np.exp(-(scores - scores[0]) / 2) / np.exp(-(scores - scores[0]) / 2).sum()
+    average, inclusion = np.zeros((2, 3, 7))
+    for weight, model in zip(weights, fit.best_models, strict=True):
+        mask = fit.mask_of(model).to_numpy()
+        average[mask] += weight * literal_fit(*design(returns.to_numpy(), 2), mask).coefficients
+        inclusion += weight * mask
+    assert len(fit.terms()) > fit.mask.sum(axis=None)
+    np.testing.assert_allclose(fit.coefficients, average, rtol=1e-9)
+    np.testing.assert_allclose(fit.inclusion, inclusion, rtol=1e-12)
+
+
+def test_a_predictor_only_series_helps_but_is_not_forecast():
+    model, returns = SubsetVAR(lags=2, predictors=["B"]), planted(400, 3)
+    fit = model.fit(returns)
+    assert list(fit.mask.index) == ["A", "C"]
+    assert fit.mask.loc["A", "B(1)"]
+    forecasts = model.forecast(fit, returns.to_numpy(), steps=3)
+    assert np.isnan(forecasts).tolist() == [[False, True, False]] * 3
+    regressors = np.r_[1, returns.iloc[-1], returns.iloc[-2]]
+    np.testing.assert_allclose(forecasts[0, [0, 2]], fit.coefficients @ regressors)
+
+
+def test_a_series_that_copies_yesterdays_other_series_is_forecast_exactly():
+    returns = noise(102, 3).assign(A=lambda table: table["B"].shift(fill_value=0.0))
+    model = SubsetVAR(lags=2)
+    forecast = model.forecast(model.fit(returns), returns.to_numpy())
+    assert forecast[0, 0] == pytest.approx(returns["B"].iloc[-1], rel=1e-5)
+
+
+def test_symbols_with_wildcard_characters_are_matched_as_text():
+    returns = noise(60, 3).set_axis(["[A]", "A", "?"], axis=1)
+    fit = SubsetVAR(lags=1, criterion="sbc", forced=["[A]:?(1)"]).fit(returns)
+    assert [term[:2] for term in fit.terms()] == [("[A]", "?(1)")]
+
+
+def test_ten_rows_of_six_series_and_five_lags_are_fitted():
+    fit = SubsetVAR().fit(noise(15, 6))
+    assert np.isfinite(fit.score)
+    assert fit.mask.any().sum() <= 3
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda r: r.assign(B=0.0), "B is constant"),
+        (lambda r: r.assign(B=0.1), "B is constant"),
+        (lambda r: r.assign(C=-3 * r["A"] + 1), "C duplicates A"),
+        (lambda r: r.assign(C=r["A"] - r["B"]), "C duplicates a combination of A, B"),
+        (lambda r: r.assign(B=r["B"].shift()), "B is nan at 2020-01-01"),
+        (lambda r: r.assign(B=r["B"].shift().astype("Float64")), "B is nan"),
+        (lambda r: r.assign(C=np.inf), "C is inf"),
+        (lambda r: r.assign(C="up"), "C holds str values"),
+        (lambda r: r.reset_index(names="Date"), "Date holds datetime"),
+        (lambda r: r.set_axis(["A", "B", "A"], axis=1), "Two columns are named A"),
+        (lambda r: r.iloc[::-1], "oldest first"),
+        (lambda r: r.iloc[:3], "0 rows is too short"),
+        (lambda r: r.iloc[:, :0], "No series"),
+        (lambda r: r.to_numpy(), "must be a DataFrame"),
+    ],
+)
+def test_bad_returns_are_refused_with_the_cause(spoil, message):
+    with pytest.raises(ModelError, match=message):
+        SubsetVAR().fit(spoil(noise(60, 3)))
+
+
+def test_extreme_units_need_standardizing():
+    returns = noise(60, 2) * [1, 1e200]
+    assert np.isfinite(SubsetVAR(lags=1).fit(returns).score)
+    with pytest.raises(ModelError, match="B has values of size"):
+        SubsetVAR(lags=1, standardize=False).fit(returns)
+
+
+@pytest.mark.parametrize(
+    ("options", "series", "window", "message"),
+    [
+        ({}, 30, 500, "4,530 possible terms. The limits"),
+        ({}, 6, 6, "at least 7 rows"),
+        ({"forced": ["*"]}, 6, 30, "forced terms .* at least 38 rows"),
+        ({"forced": ["A:B(6)"]}, 2, 60, r'matches no term.*"A:B\(\d\)"'),
+        ({"forced": ["A:*"], "forbidden": ["*:const"]}, 2, 60, "A:const is both"),
+        ({"forced": ["A:const"], "forbidden": ["B:const"], "symmetric": True}, 2, 60, "is both"),
+        ({"predictors": ["Z"]}, 2, 60, "names Z"),
+        ({"predictors": ["A", "B"]}, 2, 60, "No series"),
+    ],
+)
+def test_check_refuses_impossible_settings(options, series, window, message):
+    with pytest.raises(ModelError, match=message):
+        SubsetVAR(**options).check(list(noise(1, series)), window)
+
+
+@pytest.mark.parametrize("options", [{"lags": 0}, {"effort": 0}, {"seed": -1}, {"criterion": "x"}])
+def test_settings_out_of_range_are_refused(options):
+    with pytest.raises(ValidationError):
+        SubsetVAR(**options)
+
+
+def test_a_forecast_from_the_wrong_shape_is_refused():
+    model, returns = SubsetVAR(lags=2), noise(40, 2)
+    with pytest.raises(ModelError, match="at least 2 rows of 2 series"):
+        model.forecast(model.fit(returns), returns.to_numpy()[:1])
+
+
+def test_unnamed_integer_columns_are_fitted():
+    returns = pd.DataFrame(np.random.default_rng(0).integers(-9, 9, (50, 2)))
+    assert list(SubsetVAR(lags=1).fit(returns).mask) == ["const", "0(1)", "1(1)"]
