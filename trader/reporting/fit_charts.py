@@ -1,0 +1,166 @@
+"""Charts and tables of one fit."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from models import diagnostics
+from models.forecaster import Fit, Term
+from models.subset.fit import SubsetFit
+from trader.analysis.performance import NORMAL, Z_95
+from trader.data.panel import Panel
+from trader.formats import number, p_value
+from trader.inspection import Examined
+from trader.pages import Table
+from trader.reporting import figures
+from trader.reporting.document import HeatMap, Shaded, View
+from trader.reporting.figures import BLUE, GREY, RATIO, RED
+
+if TYPE_CHECKING:
+    from models.subset.analysis import Analysis
+
+MOST_ROWS, MOST_COLUMNS = 30, 40
+PAST_SHOWN = 20
+MOST_POINTS = 500
+LAGS = 10
+# For changes, which may be returns or differences in any unit.
+CHANGE = ".3~g"
+ASSUMPTIONS = {
+    "Mardia": "Errors are jointly normal",
+    "Ljung-Box": "Errors are uncorrelated",
+    "ARCH": "Their variance is steady",
+    "ADF": "The input has a unit root",
+}
+
+
+def coefficients(fit: Fit, targets: list[str]) -> View:
+    """The targets' equations come first. A term that no equation has gets no column."""
+    terms = pd.DataFrame(fit.terms(), columns=Term._fields)
+    if terms.empty:
+        return "The fit has no terms."
+    equations, names = list(terms["equation"].unique()), list(terms["term"].unique())
+    if isinstance(fit, SubsetFit):
+        equations, names = fit.equations, [name for name in fit.regressors if name in set(names)]
+    equations = sorted(equations, key=lambda name: name not in targets)
+    values = {(equation, term): value for equation, term, value in fit.terms()}
+    shown = names[:MOST_COLUMNS]
+    largest = terms["coefficient"].abs().max() or 1.0
+
+    def cell(equation: str, term: str) -> Shaded:
+        value = values.get((equation, term))
+        return Shaded() if value is None else Shaded(number(value, ".2g"), value / largest)
+
+    rows = [(name, [cell(name, term) for term in shown]) for name in equations[:MOST_ROWS]]
+    is_cut = len(shown) < len(names) or len(rows) < len(equations)
+    corner = f"Part of {len(equations)} by {len(names)}" if is_cut else ""
+    return HeatMap(corner, shown, rows)
+
+
+def search_progress(fit: SubsetFit) -> View:
+    if fit.exhaustive:
+        return f"All {fit.scored:,} models were scored, so this one is proven the best."
+    scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
+    scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
+    name = f"Best of {fit.scored:,} models scored"
+    return figures.chart(
+        [figures.line(scores, name, BLUE, 1.8, digits=8, line={"shape": "hv"})],
+        xaxis=figures.axis("d", "Generation", **({"dtick": 1} if len(scores) < 12 else {})),
+        yaxis=figures.axis(",.2f", tickformat=",.8~r"),
+        showlegend=True,
+    )
+
+
+def rivals(analysis: "Analysis", target: str) -> View:
+    subset, saturated = analysis.subset, analysis.saturated
+    if subset.bands is None:
+        return "The subset model is unstable, so it cannot be simulated."
+    if saturated is None or saturated.bands is None:
+        return "The window is too short or too collinear for the saturated model."
+    traces = [
+        figures.line(
+            np.sqrt(bands.mse[target]),
+            f"{name}: {model.size} terms, score {model.criterion.score:,.1f}",
+            colour,
+            mode="lines+markers",
+        )
+        for name, model, bands, colour in (
+            ("Subset", subset, subset.bands, BLUE),
+            ("Saturated", saturated, saturated.bands, GREY),
+        )
+    ]
+    return figures.chart(
+        traces,
+        xaxis=figures.axis("d", "Closes ahead", dtick=1),
+        yaxis=figures.axis(CHANGE, "Root mean squared error", rangemode="tozero"),
+    )
+
+
+def forecast(examined: Examined, target: str, panel: Panel) -> View:
+    ahead = examined.forecasts[examined.forecasts["series"] == target].set_index("step")
+    row = panel.row(examined.window.index[-1])
+    changes = pd.Series(panel.change[:, panel.symbols.index(target)], np.arange(len(panel)) - row)
+    actual = changes.loc[-PAST_SHOWN : len(ahead)]
+    traces = [
+        figures.line(actual, "Actual", GREY, 1, mode="lines+markers", marker={"size": 4}),
+        figures.line(ahead["forecast"], "Forecast", BLUE, 2),
+    ]
+    if "lower" in ahead:
+        traces += figures.band(ahead["lower"], ahead["upper"], "95% band", BLUE)
+    title = f"Closes from {examined.window.index[-1]:%Y-%m-%d}"
+    return figures.chart(traces, xaxis=figures.axis("d", title), yaxis=figures.axis(CHANGE))
+
+
+def residuals(errors: pd.Series) -> View:
+    trace = figures.line(errors[-MOST_POINTS:], "Residual", BLUE, 1, digits=3)
+    return figures.chart([trace], xaxis={"hoverformat": "%Y-%m-%d"}, yaxis=figures.axis(CHANGE))
+
+
+def quantiles(errors: pd.Series) -> View:
+    if not errors.std() > 0:
+        return "The residuals do not vary."
+    places = sorted({0, *figures.evenly(len(errors), MOST_POINTS)})
+    observed = np.sort((errors - errors.mean()) / errors.std())[places]
+    normal = np.round([NORMAL.inv_cdf((place + 0.5) / len(errors)) for place in places], 2)
+    ends = normal[[0, -1]]
+    traces = [
+        figures.line(pd.Series(ends, ends), "Normal", GREY, 1, hoverinfo="skip"),
+        figures.points(normal, observed.round(2), "Residual", figures.faded(BLUE, 0.7), 5),
+    ]
+    return figures.chart(
+        traces,
+        xaxis=figures.axis(RATIO, "Normal quantile", zeroline=False),
+        yaxis=figures.axis(RATIO, "Standard deviations", zeroline=False),
+        showlegend=False,
+        hovermode="closest",
+    )
+
+
+def autocorrelation(errors: pd.Series) -> View:
+    found = diagnostics.autocorrelation(errors.to_frame(), LAGS).filter(like="lag_").iloc[0]
+    if found.isna().all():
+        return "The residuals are too few, or do not vary."
+    limit = Z_95 / math.sqrt(len(errors))
+    colours = [RED if abs(value) > limit else BLUE for value in found]
+    reach = 1.2 * max(limit, found.abs().max())
+    return figures.chart(
+        [figures.bars(np.arange(len(found)) + 1, found.round(3), "Correlation", colours)],
+        xaxis=figures.axis("d", "Lag", dtick=1),
+        yaxis=figures.axis(RATIO, range=[-reach, reach]),
+        shapes=[figures.rule(y=limit), figures.rule(y=-limit)],
+        bargap=0.6,
+    )
+
+
+def tests(results: dict[str, pd.DataFrame], target: str) -> View:
+    """`results` is what `Examined.tests` gives: each title ends with its test's name."""
+    rows = []
+    for title, table in results.items():
+        test = title.rpartition("(")[2].rstrip(")")
+        joint = test == "Mardia"
+        for row in (table if joint else table[table["of"] == target]).itertuples():
+            name = f"{test}, {row.of}" if joint else test
+            figures_shown = number(row.statistic, ",.1f"), p_value(row.p_value)
+            rows.append([ASSUMPTIONS.get(test, title), name, *figures_shown])
+    return Table(["Assumption", "Test", "Statistic", "p-value"], rows, left=2)

@@ -1,0 +1,221 @@
+"""What a run held and traded."""
+
+import numpy as np
+import pandas as pd
+
+from trader.analysis.performance import NO_SPREAD, period_returns
+from trader.analysis.record import Record
+from trader.analysis.wording import Summary
+from trader.formats import money, number, percent, plural
+from trader.pages import Table
+from trader.reporting import figures
+from trader.reporting.attribution import pnl_by_side, round_trips
+from trader.reporting.document import Block, Figure, Plain, Section, View
+from trader.reporting.figures import BLUE, GREY, PERCENT, RATIO, RED
+from trader.reporting.returns import rolling_window
+
+# These bound the page's size. The first two are shared among the targets.
+PRICES_DRAWN = 160_000
+TRADES_MARKED = 9_000
+TRADES_LISTED = 100
+BINS = 41
+SIDES = {"long": (1, BLUE), "short": (-1, RED)}
+
+
+def positions_section(record: Record, summary: Summary) -> Section:
+    blocks = [_prices(record)]
+    if len(record.history.trades):
+        trips = round_trips(record)
+        window = rolling_window(record)
+        blocks.append(_exposure(record, half=bool(window)))
+        if window:
+            blocks.append(_beta(record, summary, window))
+        blocks += [*_sources(record, trips), *_round_trips(trips), _latest_trades(record)]
+    return Section("Positions", blocks)
+
+
+def _prices(record: Record) -> Block:
+    traded = record.settings.traded
+    shown = traded[: max(1, PRICES_DRAWN // len(record.pnl))]
+    caption = (
+        "The strip is the position at each close: blue long, red short, blank flat. Zoom to a year"
+        f" to see the trades, up to the latest {TRADES_MARKED // len(shown):,}."
+    )
+    if len(shown) < len(traded):
+        caption += f" The first {len(shown)} of {len(traded)} targets are drawn."
+    views: dict[str, View] = {
+        symbol: _price_chart(record, symbol, TRADES_MARKED // len(shown)) for symbol in shown
+    }
+    return Block("Positions over prices", caption, views)
+
+
+def _price_chart(record: Record, symbol: str, most_trades: int) -> Figure:
+    dates, trades = record.pnl.index, record.history.trades
+    close = pd.Series(record.days.close[:, record.days.symbols.index(symbol)], dates)
+    trades = trades[trades["symbol"] == symbol][-most_trades:]
+    strip = {
+        "type": "heatmap",
+        "x": dates,
+        "z": np.sign(record.shares[[symbol]].to_numpy().T).astype(int),
+        "yaxis": "y2",
+        "hoverinfo": "skip",
+    } | figures.signed_colours(1)
+    traces = [
+        figures.line(close, symbol, GREY, 1.3, digits=5),
+        _trade_marks(trades[trades["quantity"] > 0], "Buy", BLUE, "triangle-up"),
+        _trade_marks(trades[trades["quantity"] < 0], "Sell", RED, "triangle-down"),
+        strip,
+    ]
+    return figures.timeline(
+        traces,
+        RATIO,
+        320,
+        xaxis={"type": "date", "anchor": "y2"},
+        yaxis=figures.axis(",.6~r", domain=[0.12, 1]),
+        yaxis2={"domain": [0, 0.08], "visible": False, "fixedrange": True},
+        showlegend=False,
+        hoverdistance=2,
+    )
+
+
+def _trade_marks(trades: pd.DataFrame, name: str, colour: str, shape: str) -> Plain:
+    dates, prices = pd.DatetimeIndex(trades["date"]), figures.rounded(trades["price"], 5)
+    return figures.points(dates, prices, name, colour, 8, marker={"symbol": shape}, meta="close-up")
+
+
+def _exposure(record: Record, *, half: bool) -> Block:
+    equity = record.pnl["equity"]
+    weights = record.holdings.div(equity.where(equity > 0), axis=0)
+    net, gross = weights.sum(axis=1), weights.abs().sum(axis=1)
+    traces = [
+        figures.area(gross.round(3), "Gross", GREY, line={"width": 0.6, "shape": "hv"}),
+        figures.line(net.round(3), "Net", figures.faded(BLUE, 0.45), 0.6, line={"shape": "hv"}),
+    ]
+    if half:
+        month = max(record.panel.periods_per_year // 12, 2)
+        average = net.rolling(3 * month).mean().round(3)
+        traces.append(figures.line(average, "Net, quarter's average", BLUE, 1.6))
+    return Block(
+        "Exposure",
+        "As a share of equity: gross is longs plus shorts, and net is longs less shorts.",
+        figures.timeline(traces, PERCENT),
+        half=half,
+    )
+
+
+def _beta(record: Record, summary: Summary, window: int) -> Block:
+    cash = record.settings.trading.cash
+    own, held = (period_returns(each, cash) for each in (record.pnl["equity"], record.buy_and_hold))
+    variance = held.rolling(window).var()
+    beta = own.rolling(window).cov(held) / variance.where(variance > NO_SPREAD)
+    return Block(
+        "Rolling beta",
+        f"To buy-and-hold, over the last {window} closes: 1 moves with it, and -1 against it."
+        f" Overall it is {number(summary['metrics']['beta'])}.",
+        figures.timeline([figures.area(beta.round(3), "Beta", BLUE)], RATIO, showlegend=True),
+        half=True,
+    )
+
+
+def _sources(record: Record, trips: pd.DataFrame) -> list[Block]:
+    by_side = pnl_by_side(record, trips)
+    by_side = by_side.loc[by_side.sum(axis=1).sort_values(ascending=False, kind="stable").index]
+    names = figures.labels(by_side.index)
+    traces = [
+        figures.bars(by_side[side].round(2), names, side.capitalize(), colour, orientation="h")
+        for side, (_, colour) in SIDES.items()
+    ]
+    layout = figures.category_rows(len(names)) | {"xaxis": figures.axis(",.0f", tickformat="~s")}
+    interest, totals = record.pnl["interest"].sum(), by_side.sum()
+    rows = [[symbol, *map(money, (*row, sum(row)))] for symbol, *row in by_side.itertuples()]
+    if interest:
+        rows.append(["Interest on cash", "", "", money(interest)])
+    rows.append(["Account", *map(money, (*totals, totals.sum() + interest))])
+    return [
+        Block(
+            "P&L by target and side",
+            "After fees and borrow, with distributions.",
+            figures.chart(traces, shapes=[figures.rule(x=0)], **layout),
+            half=True,
+        ),
+        Block(
+            "How it adds up",
+            "The last figure is the account's whole gain or loss.",
+            Table(["", "Long", "Short", "Total"], rows),
+            half=True,
+        ),
+    ]
+
+
+def _round_trips(trips: pd.DataFrame) -> list[Block]:
+    closed = trips[~trips["is_open"]]
+    if closed.empty:
+        return []
+    closed = closed.assign(gain=closed["pnl"] / closed["size"])
+    sides = {side: closed[closed["side"] == sign] for side, (sign, _) in SIDES.items()}
+    reach = max(closed["gain"].abs().quantile(0.99, interpolation="higher"), 1e-4)
+    edges = np.linspace(-reach, reach, BINS + 1)
+    traces = [
+        figures.bars(
+            figures.rounded((edges[1:] + edges[:-1]) / 2, 6),
+            np.histogram(sides[side]["gain"].clip(-reach, reach), edges)[0],
+            side.capitalize(),
+            colour,
+        )
+        for side, (_, colour) in SIDES.items()
+    ]
+    layout = {"barmode": "stack", "bargap": 0.1, "shapes": [figures.rule(x=0)]}
+    columns = [_trip_figures(each) for each in (*sides.values(), closed)]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    return [
+        Block(
+            "Returns of round trips",
+            "How many closed positions made each return. The end bars take in the extremes.",
+            figures.chart(traces, xaxis=figures.axis(PERCENT), **layout),
+            half=True,
+        ),
+        Block(
+            "Round trips",
+            "Each runs from opening a position to closing or reversing it, after costs.",
+            Table(["", "Long", "Short", "All"], rows),
+            half=True,
+        ),
+    ]
+
+
+def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
+    gain, pnl = trips["gain"], trips["pnl"]
+    lost = -pnl[pnl < 0].sum()
+    return {
+        "Closed": f"{len(trips):,}",
+        "Won": percent((pnl > 0).mean()),
+        "Average win": percent(gain[pnl > 0].mean(), 2),
+        "Average loss": percent(gain[pnl < 0].mean(), 2),
+        "Best": percent(gain.max(), 2),
+        "Worst": percent(gain.min(), 2),
+        "Wins over losses": number(pnl[pnl > 0].sum() / lost if lost else None),
+        "Days held, on average": number((trips["closed"] - trips["opened"]).mean(), ",.1f"),
+    }
+
+
+def _latest_trades(record: Record) -> Block:
+    trades = record.history.trades
+    rows = [
+        [
+            f"{trade.date:%Y-%m-%d}",
+            trade.symbol,
+            trade.fill,
+            f"{trade.quantity:+,.2f}",
+            number(trade.price, ",.2f" if trade.price >= 10 else ".5g"),
+            money(trade.fee),
+        ]
+        for trade in trades[::-1][:TRADES_LISTED].itertuples()
+    ]
+    return Block(
+        f"Trades: the latest {len(rows)} of {len(trades):,}"
+        if len(rows) < len(trades)
+        else plural(len(rows), "trade"),
+        "`trader export RUN trades` prints them all. Shares are on the basis first stored.",
+        Table(["Date", "Symbol", "Fill", "Shares", "Price", "Fee"], rows, left=3),
+        folded=True,
+    )

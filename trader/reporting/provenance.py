@@ -1,0 +1,43 @@
+"""The foot of every report: what the run was made from."""
+
+import numpy as np
+
+from trader import clock
+from trader.formats import plural
+from trader.grids.stored import shown
+from trader.pages import Table
+from trader.reporting.document import Block, Section
+from trader.results import Stored
+
+
+def provenance_section(run: Stored) -> Section:
+    panel, stored = run.panel, run.stored
+    spans = []
+    for symbol, bar_dates in zip(panel.symbols, panel.bar_date.T, strict=True):
+        known = np.unique(bar_dates[~np.isnat(bar_dates)])
+        spans.append([symbol, str(known[0]), str(known[-1]), f"{len(known):,}"])
+    versions = [
+        ["Run made", stored.created_at],
+        ["Page written", clock.stamp()],
+        *map(list, stored.versions.items()),
+    ]
+    varied = run.summary.get("axes", {})
+    settings = [[key, shown(value)] for key, value in (run.settings.flat() | varied).items()]
+    caption = (
+        f"With every default filled in. `trader init --from {run.run}` writes them as a config."
+    )
+    if stored.kind in ("sweep", "comparison"):
+        caption = "Those of the first cell, with every value of a swept key."
+    return Section(
+        "Settings",
+        [
+            Block("Resolved settings", caption, Table(["", ""], settings, left=2), half=True),
+            Block(
+                "Data",
+                f"{plural(len(panel), 'trading day')}, at {panel.periods_per_year} a year.",
+                Table(["Symbol", "First", "Last", "Bars"], spans),
+                half=True,
+            ),
+            Block("Versions", "", Table(["", ""], versions, left=2), half=True),
+        ],
+    )

@@ -1,0 +1,222 @@
+"""The report of a sweep."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trader.analysis.performance import excess_returns, sharpe_with_error
+from trader.formats import number, p_value, percent, plural, signed_percent
+from trader.grids.judgement import LEAST_PERIODS
+from trader.grids.stored import StoredCell, short_key, shown
+from trader.grids.sweep_result import SweepResult
+from trader.pages import Table
+from trader.reporting import cells, figures
+from trader.reporting.cells import flagged, run_of
+from trader.reporting.document import Block, Document, HeatMap, Section, Shaded, Tile, View
+from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, RATIO
+
+CELLS_MAPPED = 2000
+MOST_MAPS = 24
+CELLS_LISTED = 1000
+CELLS_RANKED = 12
+# With more curves than this, they are drawn as one and cannot be pointed at.
+MOST_NAMED_CURVES = 60
+
+
+class Measure(NamedTuple):
+    """A metric on a fixed scale, so that noise never looks vivid."""
+
+    key: str
+    text: Callable[[float], str]
+    neutral: float
+    vivid: float  # this far from neutral gets the deepest shade
+
+
+MEASURES = {
+    "Sharpe ratio": Measure("sharpe", number, 0.0, 1.25),
+    "Total return": Measure("total_return", signed_percent, 0.0, 2.0),
+    "Worst drawdown": Measure("max_drawdown", percent, 0.0, 1.0),
+    "Hit rate": Measure("hit_rate", percent, 0.5, 0.08),
+}
+
+
+def sweep_document(sweep: SweepResult) -> Document:
+    page, growth = sweep.page(), cells.growth(sweep)
+    ranked = sorted(
+        sweep.feasible, key=lambda each: (each is not sweep.best, -(each.metrics["sharpe"] or 0))
+    )
+    leaders = [(flagged(_values(each), each), each) for each in ranked[:CELLS_RANKED]]
+    held = run_of(sweep.best).summary["buy_and_hold"]["sharpe"]
+    luck = [
+        Block(
+            "Overfitting statistics",
+            "The best of many tries looks good by luck alone. These allow for that.",
+            sweep.statistics_table(),
+        ),
+        Block(
+            "The leaders",
+            f"Sharpe ratios by {', '.join(map(short_key, sweep.summary['axes']))}, with 95%"
+            " intervals that make no allowance for the search.",
+            cells.sharpe_intervals(leaders, held),
+            half=True,
+        ),
+        _persistence(sweep),
+    ]
+    sections = [
+        Section("Heat maps", *_heat_maps(sweep)),
+        Section("Equity", [_curves(sweep, growth)]),
+        Section("Luck or edge", [*luck, _cell_list(sweep, ranked)]),
+    ]
+    return Document(page.title, page.verdict, _tiles(sweep), list(sweep.common_notes()), sections)
+
+
+def _values(member: StoredCell) -> str:
+    return ", ".join(map(shown, member.varied.values()))
+
+
+def _tiles(sweep: SweepResult) -> list[Tile]:
+    summary, best = sweep.summary, run_of(sweep.best).summary
+    chosen, trials = summary["walk_forward"] or {}, plural(summary["trials"], "trial")
+    detail = f"buy-and-hold {number(best['buy_and_hold']['sharpe'])}"
+    if best["at_2bp"]:
+        detail = f"{number(best['at_2bp']['sharpe'])} at 2 bp; {detail}"
+    unrun = len(sweep.members) - len(sweep.feasible)
+    return [
+        Tile("Cells", f"{len(sweep.feasible):,}", f"and {unrun:,} not run" if unrun else "all run"),
+        Tile("Best Sharpe ratio", number(best["metrics"]["sharpe"]), detail),
+        Tile("Chosen walk-forward", number(chosen.get("sharpe")), "Sharpe, without hindsight"),
+        Tile("SPA p-value", p_value(summary["spa_p_value"]), "below 0.05 is evidence"),
+        Tile("Deflated Sharpe", number(summary["deflated_sharpe"]), f"{trials}; needs 0.95"),
+        Tile("Overfitting", percent(summary["pbo"], 0), "50% is picking at random"),
+    ]
+
+
+def _heat_maps(sweep: SweepResult) -> tuple[list[Block], list[str]]:
+    slices = list(sweep.slices())
+    size = len(sweep.members) // len(slices)
+    down, *across = list(sweep.summary["axes"])[:2]
+    blocks = []
+    for title, rows in slices[: min(MOST_MAPS, max(1, CELLS_MAPPED // size))]:
+        views: dict[str, View] = {
+            name: HeatMap(
+                short_key(down),
+                [shown(each.varied[across[0]]) for each in rows[0]] if across else [name],
+                [
+                    (shown(row[0].varied[down]), [_shaded(sweep, each, measure) for each in row])
+                    for row in rows[: max(1, CELLS_MAPPED // len(rows[0]))]
+                ],
+            )
+            for name, measure in MEASURES.items()
+        }
+        by = f"By {' and '.join(map(short_key, [down, *across]))}"
+        half = len(slices) > 1 and len(rows[0]) <= 8
+        blocks.append(Block(f"{by}; {title}" if title else by, "", views, half=half))
+    remarks = [
+        "Trust a blue region more than a lone blue cell. The best is outlined, and a star marks"
+        " cells that cannot be told from it."
+        + " A dagger marks same-close fills, which nobody can trade."
+        * any(map(cells.is_untradable, sweep.members))
+    ]
+    if len(blocks) < len(slices) or size > CELLS_MAPPED:
+        remarks.append(f"Not every cell is mapped: see `trader export {sweep.run} cells`.")
+    return blocks, remarks
+
+
+def _shaded(sweep: SweepResult, member: StoredCell, measure: Measure) -> Shaded:
+    if member.run is None:
+        return Shaded("not run", tip=member.error or "")
+    value = member.metrics[measure.key]
+    if member.run.summary["ruined"]:
+        text, strength = "ruin", -1.0
+    elif value is None:
+        text, strength = number(None) if member.metrics["trades"] else "flat", 0.0
+    else:
+        text, strength = measure.text(value), (value - measure.neutral) / measure.vivid
+    text += "*" * (member.run.id in (sweep.summary["confidence_set"] or []))
+    text += "†" * cells.is_untradable(member)
+    return Shaded(text, strength, f"Run {member.run.id}", member.run.id == sweep.summary["best"])
+
+
+def _curves(sweep: SweepResult, growth: pd.DataFrame) -> Block:
+    best, few = sweep.best, cells.thinned(growth)
+    colour = figures.faded(BLUE, round(min(0.35, 1.3 / math.sqrt(growth.shape[1])), 2))
+    if growth.shape[1] <= MOST_NAMED_CURVES:
+        traces = [
+            figures.line(few[place], flagged(each.label, each), colour, 0.8, showlegend=False)
+            for place, each in enumerate(sweep.feasible)
+            if each is not best
+        ]
+    else:
+        curves = figures.rounded(few.to_numpy().T)
+        faint = figures.faded(BLUE, 0.25)
+        traces = [figures.line(few[0], "Every cell", faint, 0.5, curves=curves, hoverinfo="skip")]
+    winner = growth[sweep.feasible.index(best)]
+    traces += [
+        figures.line(cells.held_growth(sweep, best), BUY_AND_HOLD, GREY, 1.6),
+        figures.line(winner, flagged(f"Best: {best.label}", best), BLUE, 2),
+    ]
+    views = figures.equity_views(traces, RATIO)
+    for figure in views.values():
+        figure.layout.update(hovermode="closest", height=400)
+    caption = "What 1 became in every cell. The best was picked with hindsight."
+    if len(few) < len(growth):
+        caption += f" The others are drawn through {len(few):,} of {len(growth):,} closes."
+    return Block("Every cell's equity", caption, views)
+
+
+def half_sharpes(sweep: SweepResult) -> pd.DataFrame:
+    """A row a feasible cell: its Sharpe ratio in the `first` and the `second` half of the dates."""
+    rows = []
+    for place, member in enumerate(sweep.feasible):
+        settings = run_of(member).settings
+        cash, rate = settings["trading"]["cash"], settings["costs"]["cash_rate"]
+        excess = excess_returns(sweep.equity[place], cash, rate).to_numpy()
+        rows.append([sharpe_with_error(half)[0] for half in np.array_split(excess, 2)])
+    yearly = math.sqrt(sweep.panel.periods_per_year)
+    return pd.DataFrame(rows, columns=["first", "second"]) * yearly
+
+
+def _persistence(sweep: SweepResult) -> Block:
+    title = "Do winners keep winning?"
+    if len(sweep.equity) <= LEAST_PERIODS or len(halves := half_sharpes(sweep).dropna()) < 3:
+        return Block(title, "", "There are too few days or trading cells to tell.", half=True)
+    names = (flagged(sweep.feasible[place].label, sweep.feasible[place]) for place in halves.index)
+    trace = figures.points(
+        *(halves[column].round(2) for column in halves),
+        "Cell",
+        figures.faded(BLUE, 0.6),
+        9 if len(halves) < 100 else 5,
+        text=figures.labels(names),
+        hovertemplate="%{text}<br>%{x}, then %{y}<extra></extra>",
+    )
+    figure = figures.chart(
+        [trace],
+        height=380,
+        xaxis=figures.axis(RATIO, "First half"),
+        yaxis=figures.axis(RATIO, "Second half"),
+        hovermode="closest",
+    )
+    caption = "Each cell's Sharpe ratio in each half of the dates. If so, points rise to the right."
+    return Block(title, caption, figure, half=True)
+
+
+def _cell_list(sweep: SweepResult, ranked: list[StoredCell]) -> Block:
+    rows = [
+        [
+            str(run_of(each).id),
+            flagged(each.label, each),
+            *(measure.text(each.metrics[measure.key]) for measure in MEASURES.values()),
+            f"{each.metrics['trades']:,}",
+        ]
+        for each in itertools.islice(ranked, CELLS_LISTED)
+    ]
+    return Block(
+        f"{'All' if len(rows) == len(ranked) else 'The best'} {plural(len(rows), 'cell')}",
+        "`trader report RUN` gives any cell's own report.",
+        Table(["Run", "Settings", *MEASURES, "Trades"], rows, left=2),
+        folded=True,
+    )

@@ -1,0 +1,166 @@
+"use strict";
+// Draws the page's figures, and keeps its timelines on the same dates.
+
+const DAY = 86400000;
+// Single trades are marked only while no more than this many days are in view.
+const CLOSE_UP_DAYS = 400;
+const { figures, arrays } = JSON.parse(document.getElementById("charts").textContent);
+const touch = matchMedia("(pointer: coarse)").matches;
+const drawn = new Map();
+let span = null; // the dates in view, in milliseconds; null is all of them
+
+function resolved(value) {
+  if (value === null || typeof value !== "object") return value;
+  if (Array.isArray(value)) return value.map(resolved);
+  if (typeof value.array === "number") return arrays[value.array];
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, resolved(each)]));
+}
+
+// A trace with `curves` is many lines on the same dates: one path is far quicker to draw.
+function joined({ curves, ...trace }) {
+  if (!curves) return trace;
+  const x = curves.flatMap(() => [...trace.x, null]);
+  return { ...trace, x, y: curves.flatMap((curve) => [...curve, null]) };
+}
+
+const milliseconds = (date) => Date.parse(date.length > 10 ? date.replace(" ", "T") + "Z" : date);
+const isTimeline = (layout) => layout.meta === "timeline";
+
+function wholeSpan() {
+  const dates = figures
+    .filter(([, layout]) => isTimeline(layout))
+    .flatMap(([traces]) => traces.filter((trace) => trace.type === "scatter"))
+    .map((trace) => resolved(trace.x))
+    .flatMap((x) => (x.length ? [x[0], x.at(-1)] : []))
+    .sort();
+  if (!dates.length) return null;
+  const [first, last] = [dates[0], dates.at(-1)].map(milliseconds);
+  return first < last ? [first, last] : [first - DAY, last + DAY];
+}
+const whole = wholeSpan();
+
+function theme(narrow) {
+  const style = getComputedStyle(document.body);
+  const [paper, ink, muted, rule, grid] = ["paper", "ink", "muted", "rule", "grid"].map((name) =>
+    style.getPropertyValue(`--${name}`).trim(),
+  );
+  const axis = { gridcolor: grid, zerolinecolor: rule, automargin: true, title: { standoff: 8 } };
+  return {
+    font: { family: style.fontFamily, size: narrow ? 10.5 : 12, color: muted },
+    paper_bgcolor: paper,
+    plot_bgcolor: paper,
+    margin: { l: narrow ? 46 : 60, r: 10, t: 10, b: 26 },
+    xaxis: { ...axis, showgrid: false, showline: true, linecolor: rule, spikecolor: muted, spikethickness: -2, spikedash: "dot" },
+    yaxis: { ...axis, ticklabelstandoff: 4 },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", font: { color: ink } },
+    hovermode: "x unified",
+    hoverlabel: { bgcolor: paper, bordercolor: rule, font: { color: ink }, namelength: -1 },
+    // On a phone a drag scrolls the page, and the buttons zoom.
+    dragmode: touch ? false : "zoom",
+    barcornerradius: 2,
+  };
+}
+
+// plotly scales an axis to all the data, which flattens whatever is zoomed into.
+function rangeInView(traces, logarithmic) {
+  const [from, to] = span.map((time) => new Date(time).toISOString().slice(0, 10));
+  let [low, high] = [Infinity, -Infinity];
+  for (const trace of traces.filter((each) => each.type === "scatter")) {
+    if (trace.fill === "tozeroy") [low, high] = [Math.min(low, 0), Math.max(high, 0)];
+    trace.y.forEach((y, day) => {
+      if (y === null || trace.x[day] < from || trace.x[day] > to || (logarithmic && y <= 0)) return;
+      const value = logarithmic ? Math.log10(y) : y;
+      [low, high] = [Math.min(low, value), Math.max(high, value)];
+    });
+  }
+  return low < high ? [low - (high - low) / 16, high + (high - low) / 16] : undefined;
+}
+
+function showSpan(traces, layout) {
+  const [from, to] = span ?? whole;
+  const days = (to - from) / DAY;
+  const range = [from, to].map((time) => new Date(time).toISOString().slice(0, 19));
+  Object.assign(layout.xaxis, { range, hoverformat: "%Y-%m-%d" });
+  if (days < 8) Object.assign(layout.xaxis, { dtick: DAY, tickformat: "%b %-d" });
+  layout.yaxis.fixedrange = true;
+  if (span && layout.yaxis.type !== "category") {
+    layout.yaxis.range = rangeInView(traces, layout.yaxis.type === "log");
+  }
+  for (const trace of traces) if (trace.meta === "close-up") trace.visible = days <= CLOSE_UP_DAYS;
+}
+
+async function draw(chart) {
+  const state = `${span} ${chart.clientWidth} ${getComputedStyle(chart).color}`;
+  if (!chart.clientWidth || drawn.get(chart) === state) return;
+  const isNew = !drawn.has(chart);
+  drawn.set(chart, state);
+  const [parts, layout] = resolved(figures[chart.dataset.figure]);
+  const traces = parts.map(joined);
+  if (isTimeline(layout)) showSpan(traces, layout);
+  layout.template = { layout: theme(innerWidth < 540) };
+  layout.width = chart.clientWidth;
+  const config = { displayModeBar: false, showTips: false, doubleClick: isTimeline(layout) ? "autosize" : "reset" };
+  await Plotly.react(chart, traces, layout, config);
+  if (isNew && isTimeline(layout)) chart.on("plotly_relayout", (change) => follow(chart, change));
+}
+
+function follow(chart, change) {
+  if (change["xaxis.autorange"]) zoom(null);
+  else if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) {
+    zoom(chart.layout.xaxis.range.map(milliseconds));
+  }
+}
+
+// One chart at a time, those on screen first, so that the page answers meanwhile.
+let passes = 0;
+async function drawAll() {
+  const pass = ++passes;
+  document.body.ariaBusy = "true";
+  const distance = (chart) => Math.abs(chart.getBoundingClientRect().top - innerHeight / 3);
+  const charts = [...document.querySelectorAll(".view:not([hidden]) .chart")];
+  for (const chart of charts.sort((one, other) => distance(one) - distance(other))) {
+    await new Promise((resume) => setTimeout(resume));
+    if (pass !== passes) return;
+    await draw(chart).catch(console.error);
+  }
+  if (pass === passes) document.body.ariaBusy = "false";
+}
+
+const buttons = [...document.querySelectorAll(".spans button")];
+function zoom(dates, pressed = dates ? null : buttons.at(-1)) {
+  span = dates;
+  for (const button of buttons) button.ariaPressed = button === pressed;
+  drawAll();
+}
+for (const button of buttons) {
+  const length = button.dataset.days * DAY;
+  button.hidden = !whole || length >= whole[1] - whole[0];
+  button.onclick = () => zoom(length ? [whole[1] - length, whole[1]] : null, button);
+}
+
+// Choosing a target in one menu chooses it in every menu that has it.
+const menus = [...document.querySelectorAll("select")];
+function choose(name) {
+  for (const menu of menus) {
+    const place = [...menu.options].findIndex((option) => option.value === name);
+    if (place < 0) continue;
+    menu.selectedIndex = place;
+    menu.closest(".block").querySelectorAll(".view").forEach((view, each) => (view.hidden = each !== place));
+  }
+  drawAll();
+}
+for (const menu of menus) {
+  menu.selectedIndex = 0; // A reload may restore an earlier choice.
+  menu.onchange = () => choose(menu.value);
+}
+
+const expiry = document.querySelector("[data-expires]");
+function checkExpiry() {
+  if (expiry) expiry.hidden = Date.now() < Date.parse(expiry.dataset.expires);
+}
+checkExpiry();
+setInterval(checkExpiry, 60000);
+
+addEventListener("resize", drawAll);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
+drawAll();
