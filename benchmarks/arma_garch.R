@@ -1,7 +1,9 @@
 # Fit ARMA(0..5, 0..5)-GARCH(1,1) with fGarch to the returns on standard input.
 # Prints CSV: one row an order, with the CPU seconds that garchFit took.
 suppressMessages(library(fGarch))
-returns <- scan(file("stdin"), quiet = TRUE)
+input <- file("stdin")
+returns <- scan(input, quiet = TRUE)
+close(input)
 
 smallest_root <- function(polynomial) min(Inf, Mod(polyroot(polynomial)))
 

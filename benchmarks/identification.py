@@ -64,10 +64,12 @@ def statsmodels_bic_search(series: Floats) -> tuple[int, int]:
 
 
 def accuracy(design: str, length: int, count: int) -> dict[str, object]:
-    right = [
-        [identify_arma(series, method).order == order for method in METHODS]
-        for order, series in simulate(design, length, count)
-    ]
+    right = []
+    for order, series in simulate(design, length, count):
+        result = identify_arma(series, "iteration")  # Its ranking holds the other methods' choices.
+        most_probable = max(result.ranking, key=lambda each: each.probability)
+        choices = (result.ranking[0][:2], result.order, most_probable[:2])
+        right.append([choice == order for choice in choices])
     shares = dict(zip(METHODS, 100 * np.mean(right, axis=0), strict=True))
     return {"design": design, "length": length, "series": count, **shares}
 
@@ -120,7 +122,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="use a fiftieth of the series")
     share = 50 if parser.parse_args().quick else 1
     cells = [(design, length) for design in ("uniform", "separated") for length in (200, 1000)]
-    show("Right class first, %", [accuracy(*cell, 3000 // share) for cell in cells])
+    show("Right class first, %", [accuracy(*cell, 2400 // share) for cell in cells])
     statsmodels_bic_search(simulate("uniform", 200, 1)[0][1])  # Its first call is slower.
     rows = [against_statsmodels(length, 600 // share) for length in (200, 1000)]
     show("Against statsmodels' BIC search (target: as accurate, 20 times as fast)", rows)

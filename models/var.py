@@ -63,7 +63,7 @@ class VAR(Forecaster[VARFit]):
     kind: ClassVar[str] = "var"
     fit_type: ClassVar[type[Fit]] = VARFit
 
-    lags: int = Field(default=5, ge=1, le=60, description="Past days of each series to use.")
+    lags: int = Field(default=5, ge=1, le=100, description="Past days of each series to use.")
     lag_criterion: Literal["fixed", "aic", "bic", "hqic"] = Field(
         default="fixed", description="Use exactly `lags`, or choose from 0 to `lags` by this."
     )
@@ -148,7 +148,10 @@ def _least_squares_solver(regressors: Floats) -> Floats:
 
 def finite_values(returns: pd.DataFrame) -> Floats:
     """The table's numbers, or a ModelError that names the first missing or infinite one."""
-    values: Floats = returns.to_numpy(dtype=float)
+    try:  # In one memory order, so that sums round alike however the table was built.
+        values: Floats = np.ascontiguousarray(returns.to_numpy(dtype=float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"Returns must be numbers, with dates in the index: {error}") from error
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         raise ModelError(

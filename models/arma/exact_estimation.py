@@ -63,7 +63,9 @@ def log_evidence(series: Floats, maximum: ExactMaximum) -> float:
     """
     p, q = maximum.p, maximum.q
     coefficients = grid.to_coefficients(maximum.point, p, q)
-    information = observed_information(series, p, q, coefficients, np.full(1 + p + q, 1e-6))
+    # Centred, so that the curvature by an AR term does not depend on the series' level.
+    centred, coefficients[0] = series - maximum.point[0], 0.0
+    information = observed_information(centred, p, q, coefficients, np.full(1 + p + q, 1e-6))
     # Where the likelihood is flat, the region's edge confines a coefficient about as 2 would.
     curvatures = np.abs(np.linalg.eigvalsh(np.nan_to_num(information[1:, 1:]))) + 2
     # The region has length 2 for one lag and area 4 for two, the most that a class has.

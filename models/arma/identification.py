@@ -28,6 +28,7 @@ class RankedClass(NamedTuple):
     bic: float
     # The p-value for no autocorrelation in the residuals.
     ljung_box: float
+    converged: bool
 
     @property
     def passes(self) -> bool:
@@ -94,7 +95,11 @@ def identify_and_fit(
         p, q, loglik = maximum.p, maximum.q, sample.in_own_units(maximum.loglik)
         bic = float(np.log(len(series))) * (2 + p + q) - 2 * loglik
         residual_check = ljung_box(maximum.residuals, p + q)
-        classes.append(RankedClass(p, q, probability, discriminant, loglik, bic, residual_check))
+        classes.append(
+            RankedClass(
+                p, q, probability, discriminant, loglik, bic, residual_check, maximum.converged
+            )
+        )
 
     places = np.argsort(-(evidence if method == "confirmed" else scores), kind="stable")
     passing = (place for place in places if method != "iteration" or classes[place].passes)

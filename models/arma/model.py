@@ -50,7 +50,7 @@ class Arma(Forecaster[ArmaFit]):
     identification: Method = Field(
         default="confirmed", description="How an order is identified among the six classes."
     )
-    seed: int = Field(default=0, ge=0, description="Seeds the discriminants' training.")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Seeds the discriminants' training.")
 
     @property
     def _parameters(self) -> int:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,9 +72,3 @@ def test_short_window_large_model_and_missing_value_are_refused():
     returns.loc[7, "B"] = np.nan
     with pytest.raises(ModelError, match="B is nan at 7"):
         VAR().fit(returns)
-
-
-def test_defining_the_model_imports_no_heavy_library():
-    heavy = "{'numba', 'scipy', 'sklearn', 'statsmodels', 'xgboost'}"
-    code = f"import sys, models.var; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

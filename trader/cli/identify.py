@@ -91,6 +91,8 @@ def _print_result(result: "Identification", subject: str, differences: int) -> N
             f"and these classes assume none. {remedy}",
             "yellow",
         )
+    if not result.chosen.converged:
+        print_text("The chosen class's fit did not converge. Is the series random?", "yellow")
     if result.white_noise:
         print_text("White noise is more probable than any of these classes.", "yellow")
     if not result.chosen.passes:
@@ -117,7 +119,9 @@ def _read_series(path: Path, column: str | None, file_format: "FileFormat") -> "
     # A title may hold a number too, but does not start in the same column as the data.
     first = next(place for place, cell in enumerate(usual) if is_number(cell))
     start = next(place for place, row in enumerate(top) if is_number(row[first]))
-    return _plain_series(cells.select(slice(start, None)), top[:start], column, file_format)
+    above = (top[row] for row in reversed(range(start)) if cells.widths[row] >= cells.widths[start])
+    headings = next(filter(any, above), [""] * len(usual))
+    return _plain_series(cells.select(slice(start, None)), headings, column, file_format)
 
 
 def _dated_series(path: Path, column: str | None, file_format: "FileFormat") -> "pd.Series":
@@ -140,7 +144,7 @@ def _dated_series(path: Path, column: str | None, file_format: "FileFormat") -> 
 
 
 def _plain_series(
-    body: "Cells", above: list[list[str]], column: str | None, file_format: "FileFormat"
+    body: "Cells", headings: list[str], column: str | None, file_format: "FileFormat"
 ) -> "pd.Series":
     """The column named, or else the only column of numbers that does not just count the rows."""
     import numpy as np
@@ -151,7 +155,6 @@ def _plain_series(
 
     body = body.select(np.any([cells.is_valid().to_numpy() for cells in body.columns], axis=0))
     columns = list(zip(*body.rows(0, 10), strict=True))
-    headings = next((row for row in reversed(above) if any(row)), [""] * len(columns))
     names = {
         place: headings[place] or f"column {place + 1}"
         for place, cells in enumerate(columns)
