@@ -25,7 +25,7 @@ MEMORY_CAP = 3 << 30
 CPU_SECONDS_CAP = 60
 
 TEXTS = [
-    b"Date,Open,High,Low,Close,Volume,Stock Splits\n2024-01-22,2,3,1,2.5,7,0\n2024-01-23,2,3,1,2,7,2:1\n",
+    b"Date,Open,High,Low,Close,Volume,Split\n2024-01-22,2,3,1,2.5,7,0\n2024-01-23,2,3,1,2,7,2:1\n",
     b'Title\n\n"Datum";"Zuletzt";"Vol."\n"22.01.24";"1.020,5";"1,5K"\n"23. Mai 24";"-";""\nEnde\n',
     b"Price,Close,Close,Open,Open\nTicker,A,B,A,B\nDate,,,,\n2024-01-22 00:00:00-05:00,1,2,3,4\n",
     b"time\tsymbol\tclose\n1705933800\tA\t1\n1705933800\tB\t2\n1706020200\tA\t3\n",

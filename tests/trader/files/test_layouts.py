@@ -110,6 +110,10 @@ def test_vendor_layout_gives_the_same_bars_in_either_order(read, vendor, step):
         ("Date,SPX,Change %\n2024-01-22,1.5,0.1%", {"X": [1.5]}),
         ("Date,SPX,Volume,Currency\n2024-01-22,1.5,7,USD", {"X": [1.5]}),
         ("Date,Yield (%)\n2024-01-22,4.25%", {"X": [4.25]}),
+        ("Date,SPX,SPX % Change\n2024-01-22,1.5,0.1", {"X": [1.5]}),
+        ("index,Date,Index\n0,2024-01-22,1.5", {"X": [1.5]}),
+        ("Date\tClose Close price adjusted for splits.\tVolume\n2024-01-22\t1\t7", {"X": [1]}),
+        ("Title,Ten,Two\nMultiplier:,1,1\nTime Period,A,B\n2024-01-22,4,5", {"A": [4], "B": [5]}),
         ("Date,Adj Close\n2024-01-22,1.5", {"X": [1.5]}),
         ("Date,Close,RSI,MA20\n2024-01-22,1.5,2,3", {"X": [1.5]}),
         ("Date,Last,Settle\n2024-01-22,1.5,2.5", {"X": [2.5]}),
@@ -161,6 +165,9 @@ def test_closes_are_found_under_their_symbols(read, text, expected):
         ("Date,Close\n2024-01-22 09:30,1\n2024-01-22 09:31,2", "line 3: .* intraday"),
         ("Date,Time,Close\n2024-01-22,09:30,1\n2024-01-22,09:31,2", "line 3: .* intraday"),
         ("Date,Close\n2024-01-22,1\n,2\n2024-01-24,3", "line 3: '' is not a date"),
+        ("Date,Close\n,5\n2024-01-22,1", "line 2: '' is not a date"),
+        ("Date,A\n2024-01-22,1\n\nDate,B\n2024-02-22,100", "line 4: 'Date' is not a date"),
+        ("Date,Close\n2024-01-22,1\nB\nDate,Close\n2024-02-22,100", "line 3: 'B' is not a date"),
         ("Date,Close\n2024-01-2x,1\n2024-01-23,2", "line 2: '2024-01-2x' is not a date"),
         ("Date,Close\n2024-01-22,1\n2024-01-", "line 3: '2024-01-' is not a date"),
         ("Date,Close,Volume\n2024-01-22,15,7\n2024-01-23,1", "line 3: .* cut short"),
@@ -280,8 +287,9 @@ def test_frame_keeps_its_local_dates_and_is_not_changed(index):
     frame = BARS.set_axis(index)
     bars = read_price_frame(frame, "SPY")["SPY"]
     assert_bars(bars)
-    bars.iloc[0] = 0
+    bars.iloc[0, [0, 5]] = 0
     assert frame.iloc[0, 0] == 1010.5
+    assert bars["dividend"].isna().all()
 
 
 def test_frame_of_one_named_series_keeps_that_name():

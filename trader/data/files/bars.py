@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from trader.data.files.cells import Floats, Integers
 
@@ -28,8 +29,11 @@ def bar_frame(days: Integers, fields: dict[str, Floats]) -> pd.DataFrame:
     rows = slice(None) if priced.all() else priced
     if rows is priced:
         _carry_events(fields, priced)
-    index = pd.DatetimeIndex((days[rows] * _NANOSECONDS_A_DAY).view("datetime64[ns]"), name="date")
-    values = np.empty((len(BAR_COLUMNS), len(index)))
+    stamps = (days[rows] * _NANOSECONDS_A_DAY).view("datetime64[ns]")
+    index = pd.DatetimeIndex(stamps, name="date", copy=False)
+    # Arrow's pool hands out large pages, which spares a wide file most of its page faults.
+    memory = pa.allocate_buffer(len(BAR_COLUMNS) * len(index) * np.dtype(float).itemsize)
+    values = np.frombuffer(memory).reshape(len(BAR_COLUMNS), len(index))
     for target, name in zip(values, BAR_COLUMNS, strict=True):
         target[:] = fields[name][rows] if name in fields else np.nan
     return pd.DataFrame(values.T, index=index, columns=_COLUMNS.view(), copy=False)

@@ -23,16 +23,22 @@ def check_undated_rows(header: Header, body: Cells, is_dated: np.ndarray) -> Non
     rows = np.flatnonzero(filled & ~is_dated).tolist()
     last_dated = np.flatnonzero(is_dated).max(initial=0)
     texts = body.select(filled & ~is_dated).rows(0, MAX_UNDATED_ROWS + 1)
+    has_repeated_headings = any(any(cells) and cells in header.rows for cells in texts)
     for count, (row, cells) in enumerate(zip(rows, texts, strict=False)):
         label = cells[header.date_column]
         others = [cell for n, cell in enumerate(cells) if n != header.date_column and cell]
         has_digits = any(re.search(r"\d", cell) for cell in others)
         # A label is a broken date, not a note, if it starts with a digit or has a year and values.
-        broken = re.match(r"\W*\d", label) and (has_digits or not re.search(r"[^\W\d]", label))
+        broken = bool(re.match(r"\W*\d", label)) and (
+            has_digits or not re.search(r"[^\W\d]", label)
+        )
         if row < last_dated:
-            broken = broken or ((has_digits or len(others) > 1) and cells not in header.rows)
+            # Headings may repeat, but under a new title they start another table.
+            broken = broken or (
+                any(cells) and cells not in header.rows and (bool(others) or has_repeated_headings)
+            )
         else:
-            dateless = not label or re.search(r"\d", label)
+            dateless = not label or bool(re.search(r"\d", label))
             broken = broken or (dateless and sum(map(is_number, others)) > len(others) / 2)
         if broken or count == MAX_UNDATED_ROWS:
             raise body.error(f"{shown(label)} is not a date. Correct or remove the row.", row)

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+import string
 from collections import Counter
-from itertools import filterfalse, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -60,13 +61,14 @@ def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
     import chardet
 
     # Lines of digits say nothing about the encoding, and drown the few that do.
-    sample = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 20))
+    sample = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 20))
     encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     except UnicodeError:
         raise InputError(
-            f"{source} is not text in {encoding or 'UTF-8'}. Set data.format.encoding, or save it as UTF-8."
+            f"{source} is not text in {encoding or 'UTF-8'}. "
+            "Set data.format.encoding, or save it as UTF-8."
         ) from None
 
 
@@ -75,10 +77,12 @@ def _sample_lines(data: bytes, source: str) -> list[str]:
     top = list(islice(io.BytesIO(data), TOP_ROWS + 20))
     if max(map(len, top), default=0) > MAX_LINE_BYTES:
         raise too_large(source, MAX_LINE_BYTES, "bytes a line")
+    # Deleting the digits must shorten a line more than deleting the letters.
+    digits, letters = string.digits.encode(), string.ascii_lowercase.encode()
     numeric = (
         line
         for line in reversed(top)
-        if len(re.findall(rb"\d", line[:200])) > len(re.findall(rb"[a-z]", line[:200]))
+        if len(line.translate(None, digits)) < len(line.translate(None, letters))
     )
     return [line.decode() for line in list(islice(numeric, 9)) or top or [b""]]
 
@@ -102,7 +106,7 @@ def _parse(
     data: bytes, source: str, separator: str, width: int
 ) -> tuple[list[pa.ChunkedArray], Integers]:
     """Return the columns and each row's width. Arrow reads the rows that have the usual one."""
-    check_shape(source, data.count(b"\n"), width)
+    check_shape(source, _count_lines(data), width)
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -141,6 +145,12 @@ def _parse(
     return _interleaved(columns, rows, list(ragged)), widths
 
 
+def _count_lines(data: bytes) -> int:
+    # Several times faster than bytes.count.
+    blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // (1 << 17) + 1)
+    return sum(int(np.count_nonzero(b == ord("\n"))) for b in blocks) + (not data.endswith(b"\n"))
+
+
 def _interleaved(
     columns: list[pa.ChunkedArray], rows: list[list[str]], positions: list[int]
 ) -> list[pa.ChunkedArray]:
@@ -160,7 +170,7 @@ def _interleaved(
 def _breaks_inside_cells(data: bytes, source: str, columns: list[pa.ChunkedArray]) -> Integers:
     """Count the quoted line breaks above each row, refusing a quote that swallowed rows."""
     breaks = np.zeros(len(columns[0]), dtype=np.int64)
-    if data.count(b"\n") + (not data.endswith(b"\n")) == len(breaks):
+    if _count_lines(data) == len(breaks):
         return breaks
     swallowed = np.zeros(len(breaks), dtype=bool)
     for column in columns:

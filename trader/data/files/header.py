@@ -37,10 +37,7 @@ def split_header(cells: Cells, file_format: FileFormat) -> tuple[Header, Cells]:
             "such as 2024-01-31; data.format.columns.date can name its column."
         )
     column, start = found[0], labels or found[1]
-    # A first bar with a broken date must not pass for a title.
-    for row in range(labels, start):
-        if re.match(r"\W*\d+\W+\w+\W+\w+$", top[row][column]) and _has_number(top[row], column):
-            raise cells.error(f"{shown(top[row][column])} is not a date. Correct it.", row)
+    _check_titles(top[labels:start], column, cells)
     widths = [len(cells.columns)] * labels + cells.widths[: start - labels].tolist()
     header = Header(top[:start], widths, top[start:], column)
     return header, cells.select(slice(start - labels, None))
@@ -71,6 +68,15 @@ def is_number(text: str) -> bool:
 def is_date(text: str) -> bool:
     stamp = split_stamp(text)
     return stamp is not None and (not stamp.words or month_numbers([stamp.words]) != [0])
+
+
+def _check_titles(rows: list[list[str]], column: int, cells: Cells) -> None:
+    """Refuse a first bar whose date is broken or missing, which would pass for a title."""
+    for number, row in enumerate(rows):
+        above = meaning(rows[number - 1][column]) if number else None
+        is_blank = above is not None and above.role == "date" and not row[column].strip("#")
+        if (is_blank or re.match(r"\d+\W+\w+\W+\w+$", row[column])) and _has_number(row, column):
+            raise cells.error(f"{shown(row[column])} is not a date. Correct it.", number)
 
 
 def _find_dates(
@@ -125,10 +131,10 @@ def _has_number(row: list[str], date_column: int) -> bool:
 def _counts_time(texts: list[str], column: int) -> bool:
     """Whether these are whole numbers that only rise or only fall, unlike prices."""
     numbers = [text for text in texts if split_number(text)]
-    if len(numbers) < 3 or not all(text.isdecimal() for text in numbers):
+    if len(numbers) < 2 or not all(text.isdecimal() for text in numbers):
         return False
     values = [int(text) for text in numbers]
-    # A spreadsheet's day number could be a price, so it must come first.
-    if column and min(values) < 100_000:
+    # A spreadsheet's day number could be a price, so it must come first and unheaded.
+    if min(values) < 100_000 and (column or any(text[:1].isalpha() for text in texts)):
         return False
     return values in (sorted(values), sorted(values, reverse=True))

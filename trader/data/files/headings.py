@@ -15,7 +15,7 @@ _WORDS = {
         timeperiod period week month dates dt unix unixtimestamp epoch ts t""",
     "symbol": """symbol ticker tickersymbol sym tic tckrsymb tscode secid ric instrument code
         symbole simbolo kurzel тикер 代码 股票代码 コード 銘柄コード 종목코드 isin permno asset
-        stock security pair name seriesid variable id""",
+        stock security pair name seriesid variable""",
     "open": """open openprice opening openingprice priceopen pxopen opnpric eroffnung eroffn
         eroffnungskurs erster ouverture ouv ouvert premier apertura abertura otwarcie oppning
         oppningskurs openingskoers acilis pembukaan mo открытие откр 始値 开盘 开盘价 開盤 開盤價
@@ -37,8 +37,8 @@ _WORDS = {
         bereinigterschlusskurs clotureajustee coursdeclotureajuste cierreajustado
         fechamentoajustado chiusuraaggiustata 調整後終値 終値調整値 수정종가""",
     "volume": """volume totalvolume pxvolume tickvol tickvolume vol sharestraded noofshares
-        totaltradedquantity tottrdqty ttltradgvol volumen volumi wolumen wol volym stuck stucke
-        hacim hac kl объем обьем 出来高 成交量 交易量 거래량""",
+        totaltradedquantity tottrdqty ttltradgvol stuecke stucke volumen volumi wolumen wol volym
+        stuck hacim hac kl объем обьем 出来高 成交量 交易量 거래량""",
     "dividend": """dividend dividends dividendamount divcash exdividend cashdividend distribution
         dividende dividenden dividendo dividendos""",
     "gain": "capitalgains capitalgain",
@@ -47,7 +47,7 @@ _WORDS = {
     "other": """change chg changepct pctchange percentchange changepercent netchange dailychange
         return returns dailyreturn logreturn var variation variacion variacao variazione
         veranderung anderung zmiana fark perubahan изм изменение 前日比 変化率 涨跌幅 변동
-        prevclose previousclose openinterest openint turnover marketcap umsatz index unnamed row
+        prevclose previousclose openinterest openint turnover marketcap umsatz unnamed row
         year weekday""",
 }
 # Words too short or too common to mean anything except beside a high and a low.
@@ -58,6 +58,13 @@ _BAR_WORDS = {
     "close": "c son slot value",
     "volume": "v",
 }
+
+
+# A unit or a remark, which leaves a heading's meaning as it is.
+_QUALIFIER = (
+    r"(?i)[(\[].*[)\]]|[ _](in )?(usd|eur|gbp|jpy|chf|inr|cny)$|(?<=^volume)[ _]\w{3,5}$"
+    r"| (adjusted )?close price adjusted for.*"
+)
 
 
 class Meaning(NamedTuple):
@@ -100,12 +107,9 @@ def meaning(heading: str) -> Meaning | None:
     heading = re.sub(r"^\d[ab]?\. |(?<=[a-z])\.\d+$|(?<=^Unnamed):.*", "", heading)
     if found := _exact(heading):
         return found
-    if heading.strip("% ") in ("", "+/-", "+-") and heading:
+    if re.search(r"(?i)^[%+/ -]+$|%.*\b(change|chg)\b|\b(change|chg)\b.*%", heading):
         return Meaning("other", 0)
-    unit = (
-        r"[(\[].*[)\]]|(?i:[ _](in )?(usd|eur|gbp|jpy|chf|inr|cny))$|(?i:(?<=^volume)[ _]\w{3,5}$)"
-    )
-    found = _exact(re.sub(unit, "", heading))
+    found = _exact(re.sub(_QUALIFIER, "", heading))
     return found and Meaning(found.role, found.rank + 0.5)
 
 

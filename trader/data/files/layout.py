@@ -216,7 +216,9 @@ def _closes_only(
         for n, heading in enumerate(headings)
         if n not in (header.date_column, symbol_column)
         if n not in found or _is_ticker(heading) or found[n].role in ("open", "high", "low")
-        if heading or (n > header.date_column and body.columns[n].null_count < len(body))
+        # Before the dates, pandas writes its row numbers under no heading or under "index".
+        if n > header.date_column or heading not in ("", "index")
+        if heading or body.columns[n].null_count < len(body)
         if has_numbers(body.columns[n]) and not _holds_dates_or_times(header, n)
     ]
     plain = [n for n in series if n not in found or _is_ticker(headings[n])]
