@@ -126,7 +126,7 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
     def forecast(self, fit: ArmaGarchFit, returns: SeriesLike, steps: int = 1) -> Floats:
         from models.arma.garch_estimation import forecast_means
 
-        return forecast_means(as_vector(returns), *fit.order, fit.vector(), steps)[:, None]
+        return forecast_means(_history(fit, returns), *fit.order, fit.vector(), steps)[:, None]
 
     def forecast_volatility(self, fit: ArmaGarchFit, returns: SeriesLike, steps: int = 1) -> Floats:
         """The root of each coming day's expected variance, with the arguments of `forecast`."""
@@ -134,7 +134,7 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
 
         coefficients = fit.vector()
         omega, alpha, beta = coefficients[1 + sum(fit.order) :][:3]
-        first = fitted_variances(as_vector(returns), *fit.order, coefficients, fit.rows)[-1]
+        first = fitted_variances(_history(fit, returns), *fit.order, coefficients, fit.rows)[-1]
         long_run = omega / (1 - alpha - beta)
         variances: Floats = long_run + (first - long_run) * (alpha + beta) ** np.arange(steps)
         return np.sqrt(variances)[:, None]
@@ -189,3 +189,12 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
             unit *= 100
         gains = np.where(means < 0, -returns, returns)[max(p, q, *self.max_order) :]
         return float(np.prod(1 + gains / unit))
+
+
+def _history(fit: ArmaGarchFit, returns: SeriesLike) -> Floats:
+    """The returns to forecast from. Lags before the first day, if any, are the process mean."""
+    values, missing = as_vector(returns), max(1, *fit.order) - len(returns)
+    if missing <= 0:
+        return values
+    intercept, *ar = fit.vector()[: 1 + fit.order[0]]
+    return np.append(np.full(missing, intercept / (1 - sum(ar))), values)

@@ -1,5 +1,6 @@
 """`trader identify`: rank the ARMA classes for one series."""
 
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -105,20 +106,20 @@ def _print_result(result: "Identification", subject: str, differences: int) -> N
 
 def _read_series(path: Path, column: str | None, file_format: "FileFormat") -> "pd.Series":
     from trader.data.files.cells import TOP_ROWS
-    from trader.data.files.header import is_date, is_number
+    from trader.data.files.header import is_date
     from trader.data.files.sources import read_cells
 
     cells = read_cells(path, file_format)
     top = cells.rows(0, TOP_ROWS)
-    numeric = [row for row in top if any(map(is_number, row))]
+    numeric = [row for row in top if any(map(_is_number, row))]
     if not numeric:
         raise cells.error(f"found no numbers in the first {TOP_ROWS} rows. Give one value a line.")
     usual = numeric[len(numeric) // 2]
     if any(map(is_date, usual)):
         return _dated_series(path, column, file_format)
     # A title may hold a number too, but does not start in the same column as the data.
-    first = next(place for place, cell in enumerate(usual) if is_number(cell))
-    start = next(place for place, row in enumerate(top) if is_number(row[first]))
+    first = next(place for place, cell in enumerate(usual) if _is_number(cell))
+    start = next(place for place, row in enumerate(top) if _is_number(row[first]))
     above = (top[row] for row in reversed(range(start)) if cells.widths[row] >= cells.widths[start])
     headings = next(filter(any, above), [""] * len(usual))
     return _plain_series(cells.select(slice(start, None)), headings, column, file_format)
@@ -150,20 +151,21 @@ def _plain_series(
     import numpy as np
     import pandas as pd
 
-    from trader.data.files.header import is_number
+    from trader.data.files.cells import TOP_ROWS
     from trader.data.files.numbers import parse_numbers
 
-    body = body.select(np.any([cells.is_valid().to_numpy() for cells in body.columns], axis=0))
-    columns = list(zip(*body.rows(0, 10), strict=True))
+    filled = [cells.to_pandas().astype(str).str.strip().str.len() > 0 for cells in body.columns]
+    body = body.select(np.any(filled, axis=0))
+    columns = list(zip(*body.rows(0, TOP_ROWS), strict=True))
     names = {
         place: headings[place] or f"column {place + 1}"
         for place, cells in enumerate(columns)
-        if any(map(is_number, cells))
+        if any(map(_is_number, cells))
     }
     if column is not None:
         places = [place for place, name in names.items() if column in (name, str(place + 1))]
     else:
-        places = [place for place in names if len(names) == 1 or not _counts(columns[place])]
+        places = [place for place in names if not _counts(columns[place])]
     if len(places) != 1:
         raise body.error(
             f"its columns of numbers are {list(names.values())[:20]}. Pick one with --column, by "
@@ -183,10 +185,15 @@ def _plain_series(
     return series
 
 
-def _counts(cells: tuple[str, ...]) -> bool:
-    """Whether these are whole numbers that rise, or fall, by one a row."""
-    import numpy as np
+def _is_number(text: str) -> bool:
+    from trader.data.files.header import is_number
 
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        return False
-    return set(np.diff([int(cell) for cell in cells])) in ({1}, {-1})
+    return is_number(unicodedata.normalize("NFKC", text).lower())
+
+
+def _counts(cells: tuple[str, ...]) -> bool:
+    """Whether these are numbers that rise, or fall, by one a row."""
+    import pandas as pd
+
+    steps = pd.to_numeric(pd.Series(cells), errors="coerce").diff().dropna()
+    return set(steps) in ({1}, {-1})

@@ -203,6 +203,14 @@ def test_forecasts_on_later_days_continue_the_plain_recursions(returns):
     np.testing.assert_allclose(model.forecast_volatility(fit, known, 2) ** 2, variances)
 
 
+def test_history_shorter_than_the_order_is_filled_with_the_process_mean(returns):
+    model = ArmaGarch(order=(2, 0))
+    fit = model.fit(returns)
+    mu, ar1, ar2 = fit.coefficients[:3]
+    expected = mu + ar1 * returns[0] + ar2 * mu / (1 - ar1 - ar2)
+    assert model.forecast(fit, returns[:1]).item() == pytest.approx(expected)
+
+
 def test_estimate_on_a_bound_has_no_standard_error_and_the_rest_keep_theirs():
     fit = ArmaGarch(order=(0, 0), distribution="student-t").fit(window("2008-12-31"))
     assert fit.coefficients.alpha1 + fit.coefficients.beta1 == pytest.approx(0.9999)
