@@ -15,7 +15,8 @@ from models.custom import Custom
 from models.forecaster import AnyForecaster, Fit
 from strategies.rules import Section
 from trader.errors import InputError
-from trader.validation import nearest, unknown_key, validated
+from trader.settings import Settings
+from trader.validation import dotted_keys, nearest, unknown_key, validated
 
 log = logging.getLogger("trader")
 
@@ -94,7 +95,7 @@ def resolve_model(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     used = set(resolved).union(*resolved.get("members", []))
     for name in sorted(set(table) - used):
         if f"model.{name}" not in model_keys():
-            raise InputError(unknown_key(f"model.{name}", model_keys()))
+            raise InputError(unknown_key(f"model.{name}", [*model_keys(), *dotted_keys(Settings)]))
         log.info("model.%s has no effect on the kind %s.", name, resolved["kind"])
     return resolved
 

@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import BaseModel
 
 from trader.catalog import BUILT_IN, ENSEMBLE, CustomOptions, EnsembleOptions, forecaster_class
+from trader.data.sources import SAMPLE
 from trader.errors import InputError
 from trader.loading import load
 from trader.results import DatabaseSource, Result
@@ -125,6 +126,11 @@ def inherited_settings(run: str, db: DatabaseSource) -> tuple[Settings, str]:
     heading = f"The settings of run {result.run}."
     if settings.data.end:
         heading += f" That run stopped at data.end = {settings.data.end}; an account goes on."
+    if not (settings.data.files or settings.data.symbols or result.panel.symbols == list(SAMPLE)):
+        raise InputError(
+            f"Run {run} took its prices from Python, so a config cannot name them."
+            " Save them to a file, and run the backtest with data.files."
+        )
     if settings.trading.start:
         heading += " Remove trading.start for an account that begins at its first step."
     anchor = settings.schedule.anchor or result.panel.dates[0].date()

@@ -67,30 +67,31 @@ def _options(
     """Walk-forward backtests and paper trading. Try `trader backtest`: it runs on a sample."""
 
 
-def run() -> None:
+def run() -> NoReturn:
     log = logging.getLogger("trader")
     log.setLevel(logging.INFO)
     log.addHandler(_StandardError())
-    try:
-        app(prog_name="trader")
-    except (InputError, ModelError, StorageError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        _exit_now(BAD_INPUT)
-    except SystemExit as end:
-        if end.code == INTERRUPTED:
-            print(
-                "Interrupted. Finished work is stored: run this again to resume.", file=sys.stderr
-            )
-        _exit_now(end.code if isinstance(end.code, int) else 0)
-
-
-def _exit_now(code: int) -> NoReturn:
-    """Leave without waiting for worker threads, which may be in a long fit or compiling."""
+    code = exit_code(sys.argv[1:])
+    if threading.active_count() == 1:
+        sys.exit(code)
+    # Do not wait for worker threads, which may be in a long fit or compiling.
     with suppress(BrokenPipeError):
         sys.stdout.flush()
-    if threading.active_count() > 1:
-        os._exit(code)
-    sys.exit(code)
+    os._exit(code)
+
+
+def exit_code(arguments: list[str]) -> int:
+    """Run one command. Whatever a user can put right is a message, not a traceback."""
+    try:
+        app(arguments, prog_name="trader")
+    except (InputError, ModelError, StorageError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            print("Interrupted. Finished work is stored, so a rerun resumes.", file=sys.stderr)
+        return int(end.code or 0)
+    return 0
 
 
 class _StandardError(logging.Handler):

@@ -85,7 +85,7 @@ def _distributions_from_steps(vendor: pd.DataFrame, step: Floats, factor: Floats
     adjusted = vendor["adj_close"].to_numpy()
     previous_close = (vendor["close"] * factor).shift().to_numpy()
     share = 1 - 1 / step
+    rounding = rounding_unit(adjusted) * (1 / adjusted + 1 / vendor["close"].to_numpy())
     # Steps down count too: keeping only those up would turn a vendor's errors into income.
-    rounding = rounding_unit(adjusted) / adjusted
     real = np.abs(share) > np.maximum(NOISE, rounding)
     return np.where(real, share * previous_close, 0.0)

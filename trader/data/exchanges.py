@@ -12,8 +12,8 @@ from trader.validation import nearest
 
 NEW_YORK = "XNYS"
 ALWAYS_OPEN = "24/7"
-# The share of days on which two series may disagree and still keep the same holidays.
-SAME_CALENDAR = 0.015
+# Files have the odd bar on a holiday. Another exchange has at least three a year.
+STRAY_DAYS = 0.005
 
 _INDICES = {
     NEW_YORK: "GSPC SPX DJI DJIA DJT IXIC NDX RUT MID VIX",
@@ -50,7 +50,7 @@ def exchange_by_dates(dates: pd.DatetimeIndex) -> str | None:
     """Recognise a seven-day market, or New York's holidays."""
     if days_a_week(dates) == 7:
         return ALWAYS_OPEN
-    differs = calendars_differ(dates, sessions(NEW_YORK, dates[0], dates[-1]))
+    differs = trades_on_holidays_of(dates, sessions(NEW_YORK, dates[0], dates[-1]))
     return None if differs else NEW_YORK
 
 
@@ -65,16 +65,14 @@ def exchange_code(name: str) -> str:
 
 
 def days_a_week(dates: pd.DatetimeIndex) -> int:
-    counts = np.bincount(dates[:260].dayofweek, minlength=7)
+    counts = np.bincount(dates[:260].day_of_week, minlength=7)
     return int((counts * 2 >= counts.max()).sum())
 
 
-def calendars_differ(first: pd.DatetimeIndex, second: pd.DatetimeIndex) -> bool:
-    """Whether two series keep different holidays over the span that they share."""
-    start, end = max(first[0], second[0]), min(first[-1], second[-1])
-    first, second = (dates[(dates >= start) & (dates <= end)] for dates in (first, second))
-    either = first.union(second)
-    return len(first.symmetric_difference(second)) > max(2, SAME_CALENDAR * len(either))
+def trades_on_holidays_of(dates: pd.DatetimeIndex, other: pd.DatetimeIndex) -> bool:
+    """Whether `dates` belong to another calendar than `other`. Merely missing days do not."""
+    shared_span = dates[(dates >= other[0]) & (dates <= other[-1])] if len(other) else dates[:0]
+    return len(shared_span.difference(other)) > max(1, STRAY_DAYS * len(shared_span))
 
 
 def sessions(code: str, first: date, last: date) -> pd.DatetimeIndex:

@@ -70,7 +70,9 @@ def reconcile(
     before, after = stored.loc[shared], rebased.loc[shared]
     slack = NOISE * before["close"].abs() + rounding
     revisions = []
-    for field, tolerance in (("open", slack), ("close", slack), ("distribution", 2 * slack)):
+    # A distribution may have been inferred from four rounded prices, on each occasion.
+    loose = slack + 2 * unit * (1 + basis)
+    for field, tolerance in (("open", slack), ("close", slack), ("distribution", loose)):
         changed = (after[field] - before[field]).abs() > tolerance
         if field == "distribution":  # The first bar has no day before it to infer one from.
             changed &= shared != incoming.index[0]

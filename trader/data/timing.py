@@ -32,7 +32,7 @@ class Clock:
     def week_ends(self) -> Rows:
         """The row of each week's last trading day. An unfinished last week has none."""
         last = self.dates[-1]
-        over = last.dayofweek >= (6 if exchanges.days_a_week(self.dates) == 7 else 4)
+        over = last.day_of_week >= (6 if exchanges.days_a_week(self.dates) == 7 else 4)
         weeks = self.dates.to_period("W").asi8
         return np.flatnonzero(np.append(weeks[1:] != weeks[:-1], over))
 
@@ -74,7 +74,7 @@ def _establish_exchanges(
 ) -> tuple[str | None, str | None]:
     """Trading at the close needs to know who closes first, unless both keep the same days."""
     dates = listing.bars.index
-    if not exchanges.calendars_differ(dates, clock.dates):
+    if not exchanges.trades_on_holidays_of(dates, clock.dates):
         return None, None
     ours = clock.exchange or exchanges.exchange_by_dates(clock.dates)
     theirs = listing.exchange or exchanges.exchange_by_dates(dates)

@@ -90,9 +90,8 @@ class Fitter:
         if not self._tasks:
             return
         if self.computed > 1:
-            log.info(
-                "Fitting %s models (%s more are cached).", f"{self.computed:,}", f"{self.cached:,}"
-            )
+            cached = f", beside {self.cached:,} in the cache" if self.cached else ""
+            log.info("Fitting %s models%s.", f"{self.computed:,}", cached)
         holds_gil = any(isinstance(slot.model, Custom) for slot, _ in self._tasks.values())
         with self._workers.executor(self.computed, holds_gil=holds_gil) as (executor, depth):
             yield from self._in_order(executor, depth)

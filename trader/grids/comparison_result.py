@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from trader.formats import listed, money, number, p_value, percent, plural, signed_percent
+from trader.formats import listed, money, number, p_clause, p_value, percent, plural, signed_percent
 from trader.grids.judgement import SIGNIFICANCE
 from trader.grids.stored import GridResult
 from trader.pages import Page, Table
@@ -133,11 +133,26 @@ class Comparison(GridResult):
                 str(row["horizon"]),
                 *(number(row.get(name), ".4g") for name in ("mse", "rmse", "mae")),
                 number(row.get("mse_over_zero"), ".3f"),
-                p_value(row.get("dm_p_value")),
+                _against_zero(row),
                 p_value(row.get("dm_p_value_against_first")),
             ]
             for row in self.accuracy.sort_values("horizon", kind="stable").to_dict("records")
         ]
-        header = ["Model", "Ahead", "MSE", "RMSE", "MAE", "MSE / zero's", "p, zero", "p, first"]
+        header = [
+            "Model",
+            "Ahead",
+            "MSE",
+            "RMSE",
+            "MAE",
+            "MSE / zero's",
+            "Against zero",
+            "p, first",
+        ]
         title = "Forecast errors, with Diebold-Mariano p-values against zero and the first model"
         return Table(header, rows, title)
+
+
+def _against_zero(row: dict[str, Any]) -> str:
+    if pd.isna(row.get("dm_p_value")):
+        return p_value(None)
+    return f"{'better' if row['dm_statistic'] < 0 else 'worse'}, {p_clause(row['dm_p_value'])}"

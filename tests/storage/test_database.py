@@ -1,0 +1,134 @@
+import gzip
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+import trader
+from storage.database import SCHEMA_REVISION, Database
+from storage.errors import StorageError
+from storage.migrations import alembic_config
+from storage.tables import metadata
+from tests.markets import quick, simulate, write_config
+
+FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db.gz"))
+
+
+def query(statement, path="trader.db"):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_migrations_build_the_declared_schema():
+    assert ScriptDirectory.from_config(alembic_config()).get_current_head() == SCHEMA_REVISION
+    with Database("trader.db") as database, database.read() as transaction:
+        assert compare_metadata(MigrationContext.configure(transaction), metadata) == []
+        assert transaction.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
+    assert query("PRAGMA journal_mode") == [("wal",)]
+
+
+def test_nothing_is_stored_as_bytes():
+    config = write_config(simulate())
+    trader.backtest(config)
+    trader.paper.step(config)
+    for table in metadata.tables.values():
+        assert not any(
+            isinstance(cell, bytes) for row in query(f"SELECT * FROM {table.name}") for cell in row
+        )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_text("date,close\n" * 99), "not a vartrader database"),
+        (lambda path: (path.unlink(), query("CREATE TABLE runs (x)")), "not a vartrader database"),
+        (lambda _: query("UPDATE alembic_version SET version_num = '9999'"), "newer vartrader"),
+        (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
+    ],
+)
+def test_a_foreign_newer_or_truncated_file_is_refused_and_left_alone(cli, spoil, message):
+    config, path = write_config(simulate()), Path("trader.db")
+    trader.backtest(config)
+    spoil(path)
+    before = path.read_bytes()
+    for command in (["backtest", config], ["runs"], ["show", 1], ["db", "backup"]):
+        assert message in cli(*command, code=2).err
+    assert path.read_bytes() == before
+
+
+def test_a_database_in_a_read_only_folder_is_read_but_not_written(cli, monkeypatch):
+    config = write_config(simulate())
+    trader.backtest(config)
+    monkeypatch.setattr("os.access", lambda _, mode: mode != os.W_OK)  # Root may write anywhere.
+    assert "Sharpe" in cli("show", 1).out
+    assert "is read-only" in cli("backtest", config, code=2).err
+
+
+def test_reading_commands_create_no_database(cli):
+    assert "No runs" in cli("runs").out
+    assert "There is no database" in cli("show", 1, code=2).err
+    assert "folder exists" in cli("backtest", "--db", "missing/trader.db", code=2).err
+    assert not list(Path().iterdir())
+
+
+def test_a_backup_holds_what_is_still_in_the_log_and_overwrites_nothing(cli):
+    with Database("trader.db") as _keeps_the_log_open:
+        metrics = trader.backtest(quick(), simulate()).metrics
+        cli("db", "backup", "copy.db")
+    assert trader.load(1, db="copy.db").metrics == metrics
+    assert "already exists" in cli("db", "backup", "copy.db", code=2).err
+
+
+def test_deleting_and_pruning_keep_what_other_runs_use(cli):
+    config = write_config(simulate())
+    narrow, wide = (
+        trader.sweep(config, vary={"schedule.window": values}) for values in ([30], [30, 25])
+    )
+    trader.paper.step(config)
+    assert "is a cell of" in cli("db", "delete", narrow.cell(0).run, code=2).err
+    assert "is open" in cli("db", "delete", wide.run, "account", code=2).err
+    cli("db", "delete", wide.run)
+    assert "Deleted 16 unused fits" in cli("db", "prune").out
+    assert len(trader.load(narrow.run).table("models")) == 16 * 6
+    cli("paper", "close", config)
+    cli("db", "delete", narrow.run, "account")
+    cli("db", "prune")
+    assert not any(query(f"SELECT 1 FROM {name}") for name in metadata.tables)
+    with pytest.raises(StorageError, match="no run or account 2"):
+        trader.load(2)
+    assert trader.backtest(config).run == 6
+
+
+def test_there_is_a_fixture_of_the_current_format():
+    assert FORMATS[-1].name == f"{SCHEMA_REVISION}.db.gz"
+
+
+@pytest.mark.parametrize("fixture", FORMATS, ids=lambda path: path.name)
+def test_a_database_of_each_released_format_opens_whole(cli, fixture):
+    """Made by `tests/storage/make_format_fixture.py`. Never remake one that has been released."""
+    Path("trader.db").write_bytes(gzip.decompress(fixture.read_bytes()))
+    counts = {
+        name: query(f"SELECT count(*) FROM {name}")[0][0]
+        for (name,) in query("SELECT name FROM sqlite_master WHERE type = 'table'")
+    }
+    stored = trader.runs(cells=True)
+    assert all(counts.values())
+    assert all(
+        query(f"SELECT count(*) FROM {name}")[0][0] == count for name, count in counts.items()
+    )
+    assert set(stored["kind"]) == {"backtest", "cell", "sweep", "comparison", "paper"}
+    for run in stored["run"]:
+        result = trader.load(run)
+        cli("show", run)
+        assert all(result.table(name) is not None for name in result.exports)
+        if result.stored.kind == "backtest":
+            assert result.pnl["equity"].iloc[-1] == pytest.approx(
+                1e5 * (1 + result.metrics["total_return"])
+            )
+            assert result.models["coefficient"].notna().any()
+    assert trader.paper.verify({"name": "account"}).ok

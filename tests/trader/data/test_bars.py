@@ -1,0 +1,135 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import trader
+from tests.markets import as_published, quick, simulate
+from tests.shared import SHARED, needs_shared
+from trader.data.bars import to_bars
+from trader.data.files import read_price_file, read_price_frame
+from trader.data.first_seen import reconcile
+from trader.errors import FeedError
+
+
+def bars(frame, **options):
+    (vendor,) = read_price_frame(frame, "A").values()
+    return to_bars(vendor, **options)
+
+
+def table(**columns):
+    return pd.DataFrame(columns, pd.bdate_range("2024-01-02", periods=3))
+
+
+def test_a_step_in_the_adjustment_is_a_distribution():
+    found = bars(table(close=[100, 99, 99.5], adj_close=[98.0001, 99.0001, 99.5]))
+    assert found["distribution"].tolist() == pytest.approx([0, 2, 0], abs=1e-9 + 1e-3)
+    assert found["distribution"].iloc[2] == 0
+
+
+def test_rounding_to_cents_is_not_taken_for_distributions():
+    frame = simulate(300)["A"]
+    assert (
+        (bars(frame.round(2))["distribution"] != 0).sum()
+        == (bars(frame)["distribution"] != 0).sum()
+        == 5
+    )
+
+
+def test_the_vendors_column_comes_before_the_steps():
+    found = bars(table(close=[100, 99, 99], adj_close=[98, 99, 99], dividend=[0, 1.9, 0]))
+    assert found["distribution"].tolist() == [0, 1.9, 0]
+
+
+def test_dividends_beside_yfinances_adjusted_closes_are_not_paid_twice():
+    frame = table(Close=[98, 99, 99], Dividends=[0, 2, 0], **{"Stock Splits": [0, 0, 0]})
+    assert bars(frame)["distribution"].sum() == 0
+    assert bars(frame, unadjusted=True)["distribution"].sum() == 2
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"close": [100, 51, 52], "split": [1, 2, 1]},
+        {"close": [100, 51, 52], "adj_close": [50, 51, 52]},
+        {
+            "close": [100, 51, 52],
+            "adj_close": [50, 51, 52],
+            "split": [1, 2, 1],
+            "dividend": [0, 0, 0],
+        },
+    ],
+)
+def test_a_split_that_the_closes_do_not_reflect_makes_no_return(columns):
+    found = bars(table(**columns))
+    assert found[["close", "distribution", "split_factor"]].T.to_numpy().tolist() == [
+        [100, 102, 104],
+        [0, 0, 0],
+        [1, 2, 2],
+    ]
+
+
+def test_a_split_that_the_closes_already_reflect_is_not_applied_again():
+    assert bars(table(close=[50, 51, 52], split=[0, 2, 0]))["close"].tolist() == [50, 51, 52]
+
+
+@needs_shared
+def test_spy_has_79_distributions_in_twenty_years():
+    (vendor,) = read_price_file(SHARED / "data/etfs/SPY.csv").values()
+    assert (to_bars(vendor).loc["2004-11-18":, "distribution"] != 0).sum() == 79
+
+
+@given(split=st.sampled_from([1, 1.5, 2, 7, 20, 0.1]), cut=st.integers(5, 90), cents=st.booleans())
+def test_rescaled_history_joins_on_the_first_basis_and_is_no_revision(split, cut, cents):
+    frame = simulate(100)["A"] * 20
+    day, last = frame.index[cut], frame.index[-1]
+    old, new = as_published(frame, day), as_published(frame, last, last, split)
+    added, revisions = reconcile(
+        "A", *(bars(each.round(2) if cents else each) for each in (old, new))
+    )
+    assert revisions == []
+    np.testing.assert_allclose(
+        added["close"], frame["Close"][cut + 1 :], rtol=4e-4 if cents else 1e-6
+    )
+    np.testing.assert_allclose(added["split_factor"], split, rtol=1e-4)
+
+
+def test_adjusted_closes_rescaled_by_a_dividend_keep_their_total_return():
+    adjusted = simulate(100)["A"][["Adj Close"]]
+    added, revisions = reconcile("A", bars(adjusted[:50] / 0.992), bars(adjusted))
+    assert revisions == []
+    np.testing.assert_allclose(added["close"], adjusted["Adj Close"][50:] / 0.992)
+
+
+def test_a_changed_close_and_a_late_bar_are_revisions():
+    whole = bars(simulate(60, dividends=False)["A"])
+    changed = whole.copy()
+    changed.iloc[48, 1] *= 1.01
+    added, revisions = reconcile("A", whole[:50].drop(whole.index[20]), changed)
+    pd.testing.assert_frame_equal(added, whole[50:])
+    found = [
+        (whole.index.get_loc(str(each.date)), each.field, each.old is None) for each in revisions
+    ]
+    assert found == [(48, "close", False), (20, "open", True), (20, "close", True)]
+
+
+def test_prices_that_cannot_be_joined_are_refused():
+    first, second = (bars(frame) for frame in simulate(60).values())
+    with pytest.raises(FeedError, match="share no day"):
+        reconcile("A", first[:30], first[30:])
+    with pytest.raises(FeedError, match="same instrument"):
+        reconcile("A", first[:30], second)
+
+
+def test_runs_on_two_share_bases_have_the_same_signals_values_and_equity():
+    frames = simulate()
+    before, after = (
+        trader.backtest(
+            quick(costs={"slippage_bps": 2}), frames | {"A": frames["A"] / split}, db=None
+        )
+        for split in (1, 3)
+    )
+    assert before.signals["signal"].equals(after.signals["signal"])
+    np.testing.assert_allclose(before.record.traded_value, after.record.traded_value, rtol=1e-9)
+    np.testing.assert_allclose(before.pnl["equity"], after.pnl["equity"], rtol=1e-9)

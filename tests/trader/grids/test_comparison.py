@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+
+import trader
+from tests.markets import quick, simulate, write_config
+
+
+def test_errors_and_agreement_follow_from_the_models_own_signals():
+    frames = simulate(400, lead=0.6, dividends=False)
+    config = quick(schedule={"window": 100})
+    comparison = trader.compare(
+        config, frames, models=["var", {"kind": "var", "lags": 12}, "long"], horizons=[1, 3]
+    )
+    signals = [comparison.cell(position).signals.set_index("date") for position in range(3)]
+    assert signals[0].index.equals(signals[1].index)
+    actual = frames["A"]["Close"].pct_change().shift(-1)[signals[0].index].dropna()
+    errors = signals[0]["forecast"][actual.index] - actual
+    first = comparison.accuracy.iloc[0]
+    assert [first["mse"], first["mae"], first["mse_over_zero"]] == pytest.approx(
+        [(errors**2).mean(), errors.abs().mean(), (errors**2).sum() / (actual**2).sum()]
+    )
+    assert comparison.accuracy["days"][1] == first["days"] - 2
+    assert comparison.summary["agreement"][0][2] == np.mean(signals[0]["signal"] == 1)
+    assert "Better than the zero forecast, 1 period ahead: var." in comparison.verdict()
+
+
+def test_weekly_arma_orders_are_compared_from_the_command_line(cli):
+    config = write_config(simulate(700), schedule={"window": 100}, data={"frequency": "weekly"})
+    models = (
+        "{kind=arma,order=[1,0]},{kind=arma,order=[0,1]},{kind=arma,order=[3,2]},{kind=var,lags=60}"
+    )
+    printed = json.loads(cli("compare", config, "--models", models, "--json").out)
+    *fitted, infeasible = printed["models"]
+    assert [row["model"] for row in fitted] == [
+        "arma order=[1,0]",
+        "arma order=[0,1]",
+        "arma order=[3,2]",
+    ]
+    assert all(0.7 < row["accuracy"][0]["mse_over_zero"] < 1.5 for row in fitted)
+    assert infeasible["error"]
+    assert "No model forecasts better than zero" in cli("show", printed["run"]).out
+    assert "Horizons are whole numbers" in cli("compare", config, "--horizons", "0,x", code=2).err
