@@ -78,6 +78,7 @@ def test_day_and_month_that_fit_both_ways_need_the_setting(read):
         (["2024-02-28", "2024-02-30"], "line 3: '2024-02-30' is not a date"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "line 4: '01/15/2024' is not a date"),
         (["2024-01-22", "0024-01-23"], "line 3: '0024-01-23' is not a date"),
+        (["1705933800", "17060202"], "line 3: '17060202' is not a date"),
         (["2024-11-01", "2024-12-01", "15/01/2024"], "line 4: .* swapped day and month"),
     ],
 )

@@ -19,7 +19,8 @@ MAX_STAMPS = 100_000
 NO_DATE = np.iinfo(np.int64).min
 
 _HOUR = 3600
-_FIRST_DAY, _LAST_DAY = np.array(["1700-01-01", "2199-12-31"], "datetime64[D]").astype(np.int64)
+# Stooq's S&P starts in 1789, and pandas cannot subtract dates over 292 years apart.
+_FIRST_DAY, _LAST_DAY = np.array(["1785-01-01", "2074-12-31"], "datetime64[D]").astype(np.int64)
 _POSITIONS: dict[DateOrder, list[int]] = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}
 
 # Makes an error about the first row that has the n-th distinct value.
