@@ -96,7 +96,8 @@ def _basis(symbol: str, stored: pd.Series, incoming: pd.Series, unit: float) -> 
     ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
     median = float(np.median(ratios)) if len(ratios) else 1.0
     # Snapping to 1 or 2:1 keeps the vendor's rounding noise out of the join.
-    basis = simple_ratio(median, NOISE / 2, largest_term=20) or median
+    coarseness = unit / incoming.abs().max() if abs(median - 1) > 0.04 else 0.0
+    basis = simple_ratio(median, NOISE / 2 + coarseness, largest_term=20) or median
     for candidate in (basis, 1.0):
         slack = NOISE * stored.abs() + _rounding(candidate, unit)
         if ((incoming * candidate - stored).abs() <= slack).sum() >= min(
@@ -110,5 +111,5 @@ def _basis(symbol: str, stored: pd.Series, incoming: pd.Series, unit: float) -> 
 
 
 def _rounding(basis: float, unit: float) -> float:
-    """Prices rounded on two bases can differ by half a unit of each."""
-    return 0.0 if basis == 1 else unit * (1 + basis) / 2
+    """Prices rounded on two bases differ by half a unit of each, and the basis errs as much."""
+    return 0.0 if basis == 1 else unit * (1 + basis)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from models.forecaster import Floats
 from trader.analysis import overfitting
-from trader.analysis.performance import Z_95, cash_returns, performance, period_returns
+from trader.analysis.performance import NORMAL, Z_95, cash_returns, performance, period_returns
 from trader.analysis.record import Record
 from trader.grids.cells import Cell
 
@@ -46,20 +46,26 @@ def resample(cells: list[Cell], equity: pd.DataFrame, best: Record) -> dict[str,
 def deflate(best: Cell, trial_sharpes: list[float | None]) -> dict[str, Any]:
     """Every stored trial counts, and one that never traded as a Sharpe ratio of 0."""
     metrics, sharpes = _summary(best)["metrics"], [sharpe or 0.0 for sharpe in trial_sharpes]
-    probability = None
+    probability = p_value = None
     if metrics["sharpe_low"] is not None:
         error = (metrics["sharpe"] - metrics["sharpe_low"]) / Z_95
         probability = overfitting.deflated_sharpe(metrics["sharpe"], error, sharpes)
-    return {"deflated_sharpe": probability, "trials": len(sharpes)}
+        p_value = min(1.0, len(sharpes) * NORMAL.cdf(-metrics["sharpe"] / error))
+    return {"deflated_sharpe": probability, "all_trials_p_value": p_value, "trials": len(sharpes)}
 
 
 def finding(statistics: dict[str, Any]) -> str:
-    """An edge must pass both tests: the sweep's own, and the one that counts every trial."""
+    """An edge must pass the sweep's own test, and Bonferroni's over every stored trial.
+
+    The deflated Sharpe ratio does not decide. It takes all spread between trials for luck, so it
+    misses a real edge that only some windows can catch.
+    """
     if statistics["spa_p_value"] is None:
         return "too-short"
     if statistics["spa_p_value"] >= SIGNIFICANCE:
         return "none"
-    return "edge" if (statistics["deflated_sharpe"] or 0) > 1 - SIGNIFICANCE else "mixed"
+    overall = statistics["all_trials_p_value"]
+    return "edge" if overall is not None and overall < SIGNIFICANCE else "mixed"
 
 
 def seed_luck(cells: list[Cell]) -> dict[str, float | None] | None:

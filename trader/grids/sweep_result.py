@@ -98,7 +98,9 @@ class SweepResult(GridResult):
         summary = self.summary
         yield "SPA against cash", p_value(summary["spa_p_value"]), "p-value; below 0.05 is evidence"
         yield "SPA against buy-and-hold", p_value(summary["spa_p_value_buy_and_hold"]), "p-value"
-        detail = f"over {plural(summary['trials'], 'stored trial')}; above 0.95 is evidence"
+        detail = f"p-value, allowing for {plural(summary['trials'], 'stored trial')}"
+        yield "Best cell against cash", p_value(summary["all_trials_p_value"]), detail
+        detail = "over the same trials; above 0.95 is evidence"
         yield "Deflated Sharpe ratio", number(summary["deflated_sharpe"]), detail
         detail = "chance that the winner later trails the median"
         yield "Backtest overfitting", percent(summary["pbo"], 0), detail
@@ -139,6 +141,8 @@ class SweepResult(GridResult):
         return ", before any costs" if settings.costs.free_to_trade else ""
 
     def _notes(self) -> Iterator[str]:
+        if self.summary["finding"] == "edge" and self.summary["deflated_sharpe"] < 1 - SIGNIFICANCE:
+            yield "The deflated Sharpe ratio disagrees: it takes the spread between cells for luck."
         if sum(1 for _ in self.slices()) > GRIDS_SHOWN:
             yield f"More grids are not shown: see `trader export {self.run} cells`."
         yield from self.common_notes()
