@@ -41,6 +41,7 @@ def _without_fitting(statement: Statement) -> Statement:
     """Ranking an account backtests its past. A report does so only from cached, built-in fits."""
     model, frugal = statement.settings.model, copy.copy(statement)
     if all(table["kind"] in BUILT_IN for table in model.get("members", [model])):
+        # At infinite seconds a fit, a single missing one is too much to wait for.
         frugal.expectation = among_backtest_periods(statement.database, statement.record, math.inf)
     else:
         frugal.expectation = {"reason": "a report never runs your own forecaster"}

@@ -1,6 +1,7 @@
 """Whether a result survives other fills and other costs."""
 
-from typing import get_args
+from collections.abc import Mapping
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,11 @@ def execution_section(record: Record, summary: Summary) -> Section:
     return Section("Fills and costs", [_fills(record, summary), _costs(record, summary)])
 
 
+def judged_sharpe(result: Mapping[str, Any]) -> str:
+    """A few days give huge ratios that mean nothing, so one with no interval is not shown."""
+    return number(None if pd.isna(result["sharpe_low"]) else result["sharpe"])
+
+
 def _fills(record: Record, summary: Summary) -> Block:
     settings, traces, colours = record.settings, [], [AMBER, PURPLE]
     for fill in get_args(Fill):
@@ -33,7 +39,7 @@ def _fills(record: Record, summary: Summary) -> Block:
             equity, result = replayed(record, settings.changed("trading", fill=fill))
         remarks = ["this run"] * own + ["untradable"] * (fill == "same-close")
         name = f"{fill} ({', '.join(remarks)})" if remarks else fill
-        name += f": Sharpe {number(result['sharpe'])}, {signed_percent(result['total_return'])}"
+        name += f": Sharpe {judged_sharpe(result)}, {signed_percent(result['total_return'])}"
         colour, width = (BLUE, 1.8) if own else (colours.pop(), 1.1)
         traces.append(figures.equity_line(equity, name, colour, width, zorder=int(own)))
     caption = "The same forecasts, filled three ways. Nobody can trade same-close fills."

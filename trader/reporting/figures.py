@@ -29,7 +29,7 @@ MONEY = ",.0f"
 PERCENT = ".1%"
 RATIO = ".2f"
 # Ticks drop the zeros that hovers keep.
-TICKS = {MONEY: ",.8~r", PERCENT: ",.2~%", RATIO: ".3~f"}
+TICKS = {MONEY: "~s", PERCENT: ",.2~%", RATIO: ".3~f"}
 
 TALL, MEDIUM, SHORT = 340, 270, 180
 BUY_AND_HOLD = "Buy-and-hold"
@@ -82,7 +82,7 @@ def area(series: pd.Series, name: str, colour: str, **more: Any) -> Plain:
 
 
 def band(lower: pd.Series, upper: pd.Series, name: str, colour: str) -> list[Plain]:
-    fill = {"fill": "tonexty", "fillcolor": faded(colour, 0.14)}
+    fill: Plain = {"fill": "tonexty", "fillcolor": faded(colour, 0.14)}
     return [
         line(lower, name, colour, 0, hoverinfo="skip", showlegend=False),
         line(upper, name, colour, 0, hoverinfo="skip", **fill),

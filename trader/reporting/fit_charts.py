@@ -11,7 +11,7 @@ from models.forecaster import Fit, Term
 from models.subset.fit import SubsetFit
 from trader.analysis.performance import NORMAL, Z_95
 from trader.data.panel import Panel
-from trader.formats import number, p_value
+from trader.formats import listed, number, p_value, percent, plural
 from trader.inspection import Examined
 from trader.pages import Table
 from trader.reporting import figures
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MOST_ROWS, MOST_COLUMNS = 30, 40
 PAST_SHOWN = 20
 MOST_POINTS = 500
-LAGS = 10
+MODELS_LISTED = 6
 # For changes, which may be returns or differences in any unit.
 CHANGE = ".3~g"
 ASSUMPTIONS = {
@@ -39,7 +39,11 @@ def coefficients(fit: Fit, targets: list[str]) -> View:
     """The targets' equations come first. A term that no equation has gets no column."""
     terms = pd.DataFrame(fit.terms(), columns=Term._fields)
     if terms.empty:
-        return "The fit has no terms."
+        return (
+            "No term was worth keeping, so the forecast is zero."
+            if isinstance(fit, SubsetFit)
+            else "The fit stores no numbers."
+        )
     equations, names = list(terms["equation"].unique()), list(terms["term"].unique())
     if isinstance(fit, SubsetFit):
         equations, names = fit.equations, [name for name in fit.regressors if name in set(names)]
@@ -61,6 +65,8 @@ def coefficients(fit: Fit, targets: list[str]) -> View:
 def search_progress(fit: SubsetFit) -> View:
     if fit.exhaustive:
         return f"All {fit.scored:,} models were scored, so this one is proven the best."
+    if len(fit.history) < 2:
+        return f"The search ended in its first generation, with {fit.scored:,} models scored."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
     scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
     name = f"Best of {fit.scored:,} models scored"
@@ -72,6 +78,19 @@ def search_progress(fit: SubsetFit) -> View:
     )
 
 
+def runners_up(analysis: "Analysis") -> View:
+    rows = [
+        [
+            listed([f"+{name}" for name in row.added] + [f"-{name}" for name in row.dropped], 4)
+            or "the chosen model",
+            number(row.score, ",.1f"),
+            percent(row.weight, 0),
+        ]
+        for row in analysis.best_models[:MODELS_LISTED].itertuples()
+    ]
+    return Table(["Terms added or dropped", "Score", "Weight"], rows)
+
+
 def rivals(analysis: "Analysis", target: str) -> View:
     subset, saturated = analysis.subset, analysis.saturated
     if subset.bands is None:
@@ -81,7 +100,7 @@ def rivals(analysis: "Analysis", target: str) -> View:
     traces = [
         figures.line(
             np.sqrt(bands.mse[target]),
-            f"{name}: {model.size} terms, score {model.criterion.score:,.1f}",
+            f"{name}: {plural(model.size, 'term')}, score {model.criterion.score:,.1f}",
             colour,
             mode="lines+markers",
         )
@@ -138,7 +157,7 @@ def quantiles(errors: pd.Series) -> View:
 
 
 def autocorrelation(errors: pd.Series) -> View:
-    found = diagnostics.autocorrelation(errors.to_frame(), LAGS).filter(like="lag_").iloc[0]
+    found = diagnostics.autocorrelation(errors.to_frame()).filter(like="lag_").iloc[0]
     if found.isna().all():
         return "The residuals are too few, or do not vary."
     limit = Z_95 / math.sqrt(len(errors))

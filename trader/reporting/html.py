@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pydantic_core import to_json
 from rich.style import Style
 from rich.text import Text
@@ -84,8 +84,16 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"kind": lambda view: type(view).__name__, "css": _css}
+    environment.filters |= {
+        "kind": lambda view: type(view).__name__,
+        "css": _css,
+        "commands": _commands,
+    }
     return environment
+
+
+def _commands(text: str) -> Markup:
+    return Markup(re.sub(r"`(trader [\w -]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _css(cell: str | Text) -> str:

@@ -22,7 +22,7 @@ from trader.results import Result
 STEPS = 10
 # These bound the time that a report takes. `trader fit` has no such limits.
 MOST_FITS = 8
-MOST_EQUATIONS = 30
+MOST_TARGETS = 30
 MOST_POSSIBLE_TERMS = 1000
 
 CAPTIONS = {
@@ -30,6 +30,7 @@ CAPTIONS = {
     " Blue is positive, red negative, and a blank was left out.",
     "Search progress": "The best score after each generation; lower is better. A long flat end"
     " suggests that more search would find little.",
+    "Runners-up": "The next best models. Scores within about 2 of the best are as plausible.",
     "Subset against saturated": "Forecast error with the chosen terms, and with all of them. The"
     " bootstrap simulates the subset model, which favours it.",
     "Forecast": "From the day of the fit, with what then happened. The band rests on the window's"
@@ -66,7 +67,7 @@ def model_section(result: Result) -> Section:
         if title in views
     ]
     count = plural(retrainings["date"].nunique(), "retraining")
-    lead = f"The latest of {count} is dated {day:%Y-%m-%d}. All but the first chart describe it."
+    lead = f"{count} in all. The map covers the whole run, and the rest the fit of {day:%Y-%m-%d}."
     remarks = list(dict.fromkeys([lead, *remarks]))
     return Section("Model", [predictor_block(result), *blocks], remarks)
 
@@ -81,9 +82,11 @@ def _exhibits(
     if isinstance(fit, SubsetFit):
         yield "Search progress", "", fit_charts.search_progress(fit)
     examined = _examined(result, stored, fit, day)
+    if examined.analysis:
+        yield "Runners-up", "", fit_charts.runners_up(examined.analysis)
     targets = [name for name in result.settings.trading.targets if name in examined.residuals]
     tests = examined.tests()
-    for target in targets[:MOST_EQUATIONS]:
+    for target in targets[:MOST_TARGETS]:
         residuals = examined.residuals[target]
         if examined.analysis:
             yield "Subset against saturated", target, fit_charts.rivals(examined.analysis, target)
@@ -92,6 +95,8 @@ def _exhibits(
         yield "Residuals against the normal", target, fit_charts.quantiles(residuals)
         yield "Autocorrelation of residuals", target, fit_charts.autocorrelation(residuals)
         yield "Tests", target, fit_charts.tests(tests, target)
+    if len(targets) > MOST_TARGETS:
+        raise ModelError(f"The first {MOST_TARGETS} targets are looked at closely.")
 
 
 def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) -> Examined:
@@ -99,9 +104,10 @@ def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) ->
         raise ModelError("A report never runs your own forecaster, so it shows only stored terms.")
     if isinstance(fit, SubsetFit) and fit.mask.size > MOST_POSSIBLE_TERMS:
         raise ModelError("This model is too large to bootstrap here: `trader fit` examines it.")
-    slots = _built_in_slots(result)
+    slots = [slot for slot in _built_in_slots(result) if slot.model.kind == stored.kind]
+    last = result.panel.row(day)
     # An account dates a fit by its first use, which can be later than its window.
-    for row in range(result.panel.row(day), 0, -1):
+    for row in range(last, 0, -1) if result.stored.kind == "paper" else [last]:
         for slot in slots:
             if row >= slot.length and slot.key(row) == stored.key:
                 dates = result.panel.dates[row + 1 - slot.length : row + 1]

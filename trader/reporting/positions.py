@@ -16,9 +16,12 @@ from trader.reporting.returns import rolling_window
 
 # These bound the page's size. The first two are shared among the targets.
 PRICES_DRAWN = 160_000
-TRADES_MARKED = 9_000
+TRADES_MARKED = 6_000
 TRADES_LISTED = 100
 BINS = 41
+LEAST_BINNED = 10
+# A price that ranges over more than this multiple gets a logarithmic scale.
+WIDE_RANGE = 10
 SIDES = {"long": (1, BLUE), "short": (-1, RED)}
 
 
@@ -37,15 +40,15 @@ def positions_section(record: Record, summary: Summary) -> Section:
 def _prices(record: Record) -> Block:
     traded = record.settings.traded
     shown = traded[: max(1, PRICES_DRAWN // len(record.pnl))]
-    caption = (
-        "The strip is the position at each close: blue long, red short, blank flat. Zoom to a year"
-        f" to see the trades, up to the latest {TRADES_MARKED // len(shown):,}."
-    )
+    most_trades = TRADES_MARKED // len(shown)
+    caption = "The strip is the position at each close: blue long, red short and blank flat."
+    if (record.history.trades["symbol"].value_counts() > most_trades).any():
+        caption += f" The latest {most_trades:,} trades are marked when a year or less is in view."
+    elif len(record.history.trades):
+        caption += " Trades are marked when a year or less is in view."
     if len(shown) < len(traded):
         caption += f" The first {len(shown)} of {len(traded)} targets are drawn."
-    views: dict[str, View] = {
-        symbol: _price_chart(record, symbol, TRADES_MARKED // len(shown)) for symbol in shown
-    }
+    views: dict[str, View] = {symbol: _price_chart(record, symbol, most_trades) for symbol in shown}
     return Block("Positions over prices", caption, views)
 
 
@@ -58,6 +61,7 @@ def _price_chart(record: Record, symbol: str, most_trades: int) -> Figure:
         "x": dates,
         "z": np.sign(record.shares[[symbol]].to_numpy().T).astype(int),
         "yaxis": "y2",
+        "opacity": 0.8,
         "hoverinfo": "skip",
     } | figures.signed_colours(1)
     traces = [
@@ -66,12 +70,13 @@ def _price_chart(record: Record, symbol: str, most_trades: int) -> Figure:
         _trade_marks(trades[trades["quantity"] < 0], "Sell", RED, "triangle-down"),
         strip,
     ]
+    scale = "log" if close.max() > WIDE_RANGE * close.min() else "linear"
     return figures.timeline(
         traces,
         RATIO,
         320,
         xaxis={"type": "date", "anchor": "y2"},
-        yaxis=figures.axis(",.6~r", domain=[0.12, 1]),
+        yaxis=figures.axis(",.6~r", domain=[0.12, 1], type=scale),
         yaxis2={"domain": [0, 0.08], "visible": False, "fixedrange": True},
         showlegend=False,
         hoverdistance=2,
@@ -87,17 +92,19 @@ def _exposure(record: Record, *, half: bool) -> Block:
     equity = record.pnl["equity"]
     weights = record.holdings.div(equity.where(equity > 0), axis=0)
     net, gross = weights.sum(axis=1), weights.abs().sum(axis=1)
-    traces = [
-        figures.area(gross.round(3), "Gross", GREY, line={"width": 0.6, "shape": "hv"}),
-        figures.line(net.round(3), "Net", figures.faded(BLUE, 0.45), 0.6, line={"shape": "hv"}),
-    ]
-    if half:
-        month = max(record.panel.periods_per_year // 12, 2)
-        average = net.rolling(3 * month).mean().round(3)
-        traces.append(figures.line(average, "Net, quarter's average", BLUE, 1.6))
+    # Years of daily reversals would draw as a solid block, so the overview has averages.
+    quarter = max(record.panel.periods_per_year // 4, 1)
+    traces = []
+    for name, exposure, colour in (("Gross", gross, GREY), ("Net", net, BLUE)):
+        average = exposure.rolling(quarter, min_periods=1).mean().round(3)
+        traces += [
+            figures.area(exposure.round(3), name, colour, line={"shape": "hv"}, meta="close-up"),
+            figures.area(average, f"{name}, quarter's mean", colour, meta="overview"),
+        ]
     return Block(
         "Exposure",
-        "As a share of equity: gross is longs plus shorts, and net is longs less shorts.",
+        "As shares of equity: gross is longs plus shorts, and net is longs less shorts."
+        f" Gross peaked at {percent(gross.max(), 0)}.",
         figures.timeline(traces, PERCENT),
         half=half,
     )
@@ -111,8 +118,8 @@ def _beta(record: Record, summary: Summary, window: int) -> Block:
     return Block(
         "Rolling beta",
         f"To buy-and-hold, over the last {window} closes: 1 moves with it, and -1 against it."
-        f" Overall it is {number(summary['metrics']['beta'])}.",
-        figures.timeline([figures.area(beta.round(3), "Beta", BLUE)], RATIO, showlegend=True),
+        f" Over the whole run it is {number(summary['metrics']['beta'])}.",
+        figures.timeline([figures.area(beta.round(3), "Beta", BLUE)], RATIO),
         half=True,
     )
 
@@ -125,7 +132,7 @@ def _sources(record: Record, trips: pd.DataFrame) -> list[Block]:
         figures.bars(by_side[side].round(2), names, side.capitalize(), colour, orientation="h")
         for side, (_, colour) in SIDES.items()
     ]
-    layout = figures.category_rows(len(names)) | {"xaxis": figures.axis(",.0f", tickformat="~s")}
+    layout = figures.category_rows(len(names)) | {"xaxis": figures.axis(figures.MONEY)}
     interest, totals = record.pnl["interest"].sum(), by_side.sum()
     rows = [[symbol, *map(money, (*row, sum(row)))] for symbol, *row in by_side.itertuples()]
     if interest:
@@ -134,7 +141,7 @@ def _sources(record: Record, trips: pd.DataFrame) -> list[Block]:
     return [
         Block(
             "P&L by target and side",
-            "After fees and borrow, with distributions.",
+            "What longs and shorts made, after fees and borrow and with distributions.",
             figures.chart(traces, shapes=[figures.rule(x=0)], **layout),
             half=True,
         ),
@@ -153,6 +160,18 @@ def _round_trips(trips: pd.DataFrame) -> list[Block]:
         return []
     closed = closed.assign(gain=closed["pnl"] / closed["size"])
     sides = {side: closed[closed["side"] == sign] for side, (sign, _) in SIDES.items()}
+    columns = [_trip_figures(each) for each in (*sides.values(), closed)]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    table = Block(
+        "Round trips",
+        "Each runs from opening a position to closing or reversing it, after costs.",
+        Table(["", "Long", "Short", "All"], rows),
+        half=True,
+    )
+    return [table] if len(closed) < LEAST_BINNED else [_histogram(closed, sides), table]
+
+
+def _histogram(closed: pd.DataFrame, sides: dict[str, pd.DataFrame]) -> Block:
     reach = max(closed["gain"].abs().quantile(0.99, interpolation="higher"), 1e-4)
     edges = np.linspace(-reach, reach, BINS + 1)
     traces = [
@@ -165,22 +184,12 @@ def _round_trips(trips: pd.DataFrame) -> list[Block]:
         for side, (_, colour) in SIDES.items()
     ]
     layout = {"barmode": "stack", "bargap": 0.1, "shapes": [figures.rule(x=0)]}
-    columns = [_trip_figures(each) for each in (*sides.values(), closed)]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return [
-        Block(
-            "Returns of round trips",
-            "How many closed positions made each return. The end bars take in the extremes.",
-            figures.chart(traces, xaxis=figures.axis(PERCENT), **layout),
-            half=True,
-        ),
-        Block(
-            "Round trips",
-            "Each runs from opening a position to closing or reversing it, after costs.",
-            Table(["", "Long", "Short", "All"], rows),
-            half=True,
-        ),
-    ]
+    return Block(
+        "Returns of round trips",
+        "How many closed positions made each return. The end bars take in the extremes.",
+        figures.chart(traces, xaxis=figures.axis(PERCENT), **layout),
+        half=True,
+    )
 
 
 def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
@@ -193,7 +202,7 @@ def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
         "Average loss": percent(gain[pnl < 0].mean(), 2),
         "Best": percent(gain.max(), 2),
         "Worst": percent(gain.min(), 2),
-        "Wins over losses": number(pnl[pnl > 0].sum() / lost if lost else None),
+        "Profit factor": number(pnl[pnl > 0].sum() / lost if lost else None),
         "Days held, on average": number((trips["closed"] - trips["opened"]).mean(), ",.1f"),
     }
 

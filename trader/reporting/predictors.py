@@ -15,7 +15,7 @@ from trader.reporting.document import Block, Figure, Plain, View
 from trader.results import Result
 
 # These bound the page's size and the fits that are read.
-CELLS_DRAWN = 60_000
+CELLS_DRAWN = 32_000
 MOST_RETRAININGS = 400
 MOST_MAPS = 40
 MOST_TERMS = 16
@@ -51,8 +51,8 @@ def predictor_block(result: Result) -> Block:
     for (slot, kind, equation), terms in list(courses.items())[:MOST_MAPS]:
         views[view_name(result, kind, equation, views)] = _map(terms, failures[slot], edges)
     caption = (
-        "A row is coloured while its term is in the model: blue if positive, red if negative, and"
-        " deeper where larger. Beside its name is the share of models that kept it."
+        "A term is blue while it is in the model and positive, red while negative, and deeper where"
+        " larger. The percentage is how often it was in."
     )
     if any(len(terms) > MOST_TERMS for terms in courses.values()):
         caption += f" The {MOST_TERMS} terms kept most often are drawn."
@@ -96,20 +96,19 @@ def _map(terms: Terms, failures: list[int], edges: pd.DatetimeIndex) -> Figure:
     largest = np.abs(values).max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     shades = np.sign(values) * np.round(PALEST + (SHADES - PALEST) * np.abs(values) / largest)
     rows = [f"{name}  {percent(len(terms[name]) / count, 0)}" for name in names]
-    heat: Plain = {"type": "heatmap", "x": edges, "ygap": 3} | figures.signed_colours(SHADES)
-    traces = [
-        heat
-        | {
-            "y": figures.labels(rows),
-            "z": shades.astype(int),
-            "customdata": figures.rounded(values, 2),
-            "hovertemplate": "%{y}<br>%{x|%b %Y}: %{customdata}<extra></extra>",
-        }
-    ]
     if failures:
-        failed = np.isin(np.arange(count), failures).astype(int)[np.newaxis]
+        rows.append(FAILED)
+        shades, values = (np.vstack([each, np.zeros(count)]) for each in (shades, values))
+    grid: Plain = {"type": "heatmap", "x": edges, "y": figures.labels(rows), "ygap": 3}
+    grid |= figures.signed_colours(SHADES)
+    hover = "%{y}<br>%{x|%b %Y}: %{customdata}<extra></extra>"
+    kept = {"z": shades.astype(int), "customdata": figures.rounded(values, 2)}
+    traces = [grid | kept | {"hovertemplate": hover}]
+    if failures:
+        failed = np.zeros(shades.shape, dtype=int)
+        failed[-1, failures] = 1
         grey = [[0, figures.faded(figures.GREY, 0)], [1, figures.GREY]]
-        style = {"colorscale": grey, "zmin": 0, "zmax": 1, "hoverinfo": "skip"}
-        traces.append(heat | style | {"y": [FAILED], "z": failed})
-    height = 50 + 20 * (len(names) + bool(failures))
-    return figures.timeline(traces, figures.RATIO, **figures.category_rows(0) | {"height": height})
+        scale = {"colorscale": grey, "zmin": 0, "zmax": 1}
+        traces.append(grid | scale | {"z": failed, "hoverinfo": "skip"})
+    layout = figures.category_rows(len(rows)) | {"height": 50 + 20 * len(rows)}
+    return figures.timeline(traces, figures.RATIO, **layout)

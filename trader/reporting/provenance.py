@@ -1,5 +1,7 @@
 """The foot of every report: what the run was made from."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from trader import clock
@@ -19,10 +21,13 @@ def provenance_section(run: Stored) -> Section:
     versions = [
         ["Run made", stored.created_at],
         ["Page written", clock.stamp()],
-        *map(list, stored.versions.items()),
+        ["Versions", ", ".join(map(" ".join, stored.versions.items()))],
     ]
-    varied = run.summary.get("axes", {})
-    settings = [[key, shown(value)] for key, value in (run.settings.flat() | varied).items()]
+    by_section = defaultdict(list)
+    for key, value in (run.settings.flat() | run.summary.get("axes", {})).items():
+        section, _, name = key.partition(".")
+        by_section[section].append(f"{name}={shown(value)}" if name else shown(value))
+    settings = [[section, ",\N{EN SPACE}".join(values)] for section, values in by_section.items()]
     caption = (
         f"With every default filled in. `trader init --from {run.run}` writes them as a config."
     )
@@ -31,13 +36,13 @@ def provenance_section(run: Stored) -> Section:
     return Section(
         "Settings",
         [
-            Block("Resolved settings", caption, Table(["", ""], settings, left=2), half=True),
+            Block("Resolved settings", caption, Table(["", ""], settings, left=2)),
             Block(
                 "Data",
                 f"{plural(len(panel), 'trading day')}, at {panel.periods_per_year} a year.",
                 Table(["Symbol", "First", "Last", "Bars"], spans),
                 half=True,
             ),
-            Block("Versions", "", Table(["", ""], versions, left=2), half=True),
+            Block("Made with", "", Table(["", ""], versions, left=2), half=True),
         ],
     )

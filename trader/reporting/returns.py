@@ -26,6 +26,7 @@ LEAST_ROLLING = 20
 
 def performance_section(record: Record, summary: Summary, *, replayable: bool) -> Section:
     equity, held, cash = record.pnl["equity"], record.buy_and_hold, record.settings.trading.cash
+    lines = _equity_lines(record, replayable)
     falls = [
         figures.line(drawdown(held, cash), BUY_AND_HOLD, GREY, 1),
         figures.area(drawdown(equity, cash), "Strategy", BLUE),
@@ -33,15 +34,13 @@ def performance_section(record: Record, summary: Summary, *, replayable: bool) -
     blocks = [
         Block(
             "Equity",
-            "The account's value at each close, against holding its targets. The gap between the"
-            " strategy's two lines is what costs take."
-            if replayable and len(record.history.trades)
-            else "The account's value at each close, against holding its targets.",
-            figures.equity_views(_equity_lines(record, replayable)),
+            "The account's value at each close, against holding its targets."
+            + " The gap between the strategy's two lines is what costs take." * (len(lines) > 2),
+            figures.equity_views(lines),
         ),
         Block(
             "Drawdown",
-            "How far equity stands below its highest close so far.",
+            "How far equity stands below its highest close so far. Grey is buy-and-hold.",
             figures.timeline(falls, PERCENT, figures.SHORT, showlegend=False),
         ),
         Block("Return and risk", "", wording.performance_table(summary), half=True),
@@ -77,10 +76,10 @@ def consistency_section(record: Record) -> Section:
     blocks = [_monthly(equity, cash)]
     if equity.index[0].year < equity.index[-1].year:
         blocks.append(_yearly(record))
-    if window := rolling_window(record):
-        blocks += [_rolling_sharpe(record, window), _rolling_hit_rate(record, window)]
     if (spells := drawdown_spells(equity, cash)).size:
         blocks.append(_worst_drawdowns(spells))
+    if window := rolling_window(record):
+        blocks[1:1] = [_rolling_sharpe(record, window), _rolling_hit_rate(record, window)]
     return Section("Consistency", blocks)
 
 
@@ -121,13 +120,14 @@ def _yearly(record: Record) -> Block:
     for name, (equity, colour) in curves.items():
         years = calendar_returns(equity, record.settings.trading.cash, "Y")
         traces.append(figures.bars(years.index.year, figures.rounded(years), name, colour))
-    every_year = {"dtick": 1} if len(years) < 8 else {}
+    step = math.ceil(len(years) / 6)
     return Block(
         "Yearly returns",
         "An edge should show in most years, and not rest on one or two.",
         figures.chart(
-            traces, xaxis=figures.axis("d", **every_year), yaxis=figures.axis(PERCENT), bargap=0.3
+            traces, xaxis=figures.axis("d", dtick=step), yaxis=figures.axis(PERCENT), bargap=0.3
         ),
+        half=True,
     )
 
 
@@ -211,5 +211,6 @@ def _worst_drawdowns(spells: pd.DataFrame) -> Block:
     return Block(
         "Worst drawdowns",
         "Each runs from a peak until equity is back at it.",
-        Table(["Peak", "Trough", "Recovered", "Closes", "Depth"], rows, left=0),
+        Table(["Peak", "Trough", "Recovered", "Closes", "Depth"], rows, left=3),
+        half=True,
     )

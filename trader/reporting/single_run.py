@@ -3,7 +3,7 @@
 from trader.analysis.wording import Summary
 from trader.formats import number, p_clause, percent, plural, signed_percent
 from trader.reporting.document import Document, Section, Tile
-from trader.reporting.execution import execution_section
+from trader.reporting.execution import execution_section, judged_sharpe
 from trader.reporting.latest_model import model_section
 from trader.reporting.positions import positions_section
 from trader.reporting.returns import consistency_section, performance_section
@@ -42,7 +42,7 @@ def run_tiles(summary: Summary) -> list[Tile]:
         calls += f", {p_clause(metrics['direction_p_value'])}"
     costs = Tile("Costs paid", number(metrics["costs_paid"], ",.0f"), "fees and borrow")
     if at_2bp:
-        detail = f"Sharpe ratio {number(at_2bp['sharpe'])}"
+        detail = f"Sharpe ratio {judged_sharpe(at_2bp)}"
         costs = Tile("Return at 2 bp", signed_percent(at_2bp["total_return"]), detail)
     return [
         Tile(
@@ -50,7 +50,7 @@ def run_tiles(summary: Summary) -> list[Tile]:
             signed_percent(metrics["total_return"]),
             f"buy-and-hold {signed_percent(held['total_return'])}",
         ),
-        Tile("Sharpe ratio", number(metrics["sharpe"]), interval),
+        Tile("Sharpe ratio", judged_sharpe(metrics), interval),
         Tile(
             "Worst drawdown",
             percent(metrics["max_drawdown"]),
@@ -64,6 +64,6 @@ def run_tiles(summary: Summary) -> list[Tile]:
 
 def _break_even(bps: float | None) -> Tile:
     if bps is not None and bps < 0:
-        return Tile("Break-even cost", "none", "it loses before costs")
+        return Tile("Break-even cost", "none", "trails cash even at 0 bp")
     value = number(None) if bps is None else f"{bps:,.1f} bp"
     return Tile("Break-even cost", value, "of traded value")

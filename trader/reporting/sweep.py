@@ -1,6 +1,5 @@
 """The report of a sweep."""
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -19,9 +18,7 @@ from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Section, Shaded, Tile, View
 from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, RATIO
 
-CELLS_MAPPED = 2000
 MOST_MAPS = 24
-CELLS_LISTED = 1000
 CELLS_RANKED = 12
 # With more curves than this, they are drawn as one and cannot be pointed at.
 MOST_NAMED_CURVES = 60
@@ -45,12 +42,12 @@ MEASURES = {
 
 
 def sweep_document(sweep: SweepResult) -> Document:
-    page, growth = sweep.page(), cells.growth(sweep)
+    page, best = sweep.page(), sweep.best
     ranked = sorted(
-        sweep.feasible, key=lambda each: (each is not sweep.best, -(each.metrics["sharpe"] or 0))
+        sweep.feasible, key=lambda each: (each is not best, -(each.metrics["sharpe"] or 0))
     )
     leaders = [(flagged(_values(each), each), each) for each in ranked[:CELLS_RANKED]]
-    held = run_of(sweep.best).summary["buy_and_hold"]["sharpe"]
+    held = run_of(best).summary["buy_and_hold"]["sharpe"]
     luck = [
         Block(
             "Overfitting statistics",
@@ -68,7 +65,7 @@ def sweep_document(sweep: SweepResult) -> Document:
     ]
     sections = [
         Section("Heat maps", *_heat_maps(sweep)),
-        Section("Equity", [_curves(sweep, growth)]),
+        Section("Equity", [_curves(sweep)]),
         Section("Luck or edge", [*luck, _cell_list(sweep, ranked)]),
     ]
     return Document(page.title, page.verdict, _tiles(sweep), list(sweep.common_notes()), sections)
@@ -83,12 +80,12 @@ def _tiles(sweep: SweepResult) -> list[Tile]:
     chosen, trials = summary["walk_forward"] or {}, plural(summary["trials"], "trial")
     detail = f"buy-and-hold {number(best['buy_and_hold']['sharpe'])}"
     if best["at_2bp"]:
-        detail = f"{number(best['at_2bp']['sharpe'])} at 2 bp; {detail}"
+        detail = f"no costs; {number(best['at_2bp']['sharpe'])} at 2 bp"
     unrun = len(sweep.members) - len(sweep.feasible)
     return [
         Tile("Cells", f"{len(sweep.feasible):,}", f"and {unrun:,} not run" if unrun else "all run"),
         Tile("Best Sharpe ratio", number(best["metrics"]["sharpe"]), detail),
-        Tile("Chosen walk-forward", number(chosen.get("sharpe")), "Sharpe, without hindsight"),
+        Tile("Chosen walk-forward", number(chosen.get("sharpe")), "Sharpe, no hindsight"),
         Tile("SPA p-value", p_value(summary["spa_p_value"]), "below 0.05 is evidence"),
         Tile("Deflated Sharpe", number(summary["deflated_sharpe"]), f"{trials}; needs 0.95"),
         Tile("Overfitting", percent(summary["pbo"], 0), "50% is picking at random"),
@@ -97,33 +94,38 @@ def _tiles(sweep: SweepResult) -> list[Tile]:
 
 def _heat_maps(sweep: SweepResult) -> tuple[list[Block], list[str]]:
     slices = list(sweep.slices())
-    size = len(sweep.members) // len(slices)
-    down, *across = list(sweep.summary["axes"])[:2]
-    blocks = []
-    for title, rows in slices[: min(MOST_MAPS, max(1, CELLS_MAPPED // size))]:
-        views: dict[str, View] = {
-            name: HeatMap(
-                short_key(down),
-                [shown(each.varied[across[0]]) for each in rows[0]] if across else [name],
-                [
-                    (shown(row[0].varied[down]), [_shaded(sweep, each, measure) for each in row])
-                    for row in rows[: max(1, CELLS_MAPPED // len(rows[0]))]
-                ],
-            )
-            for name, measure in MEASURES.items()
-        }
-        by = f"By {' and '.join(map(short_key, [down, *across]))}"
-        half = len(slices) > 1 and len(rows[0]) <= 8
-        blocks.append(Block(f"{by}; {title}" if title else by, "", views, half=half))
+    blocks = [_heat_map(sweep, *each, half=len(slices) > 1) for each in slices[:MOST_MAPS]]
     remarks = [
-        "Trust a blue region more than a lone blue cell. The best is outlined, and a star marks"
-        " cells that cannot be told from it."
+        "Trust a blue region more than a lone blue cell. The best Sharpe ratio is outlined, and a"
+        " star marks those that cannot be told from it."
         + " A dagger marks same-close fills, which nobody can trade."
         * any(map(cells.is_untradable, sweep.members))
     ]
-    if len(blocks) < len(slices) or size > CELLS_MAPPED:
+    if len(blocks) < len(slices):
         remarks.append(f"Not every cell is mapped: see `trader export {sweep.run} cells`.")
     return blocks, remarks
+
+
+def _heat_map(sweep: SweepResult, title: str, rows: list[list[StoredCell]], half: bool) -> Block:
+    """Over two axes there is a map a measure; over one, a column a measure."""
+    down, *across = list(sweep.summary["axes"])[:2]
+
+    def grid(columns: list[str], measures: list[Measure]) -> HeatMap:
+        body = [
+            (
+                shown(row[0].varied[down]),
+                [_shaded(sweep, each, measure) for each in row for measure in measures],
+            )
+            for row in rows
+        ]
+        return HeatMap(short_key(down), columns, body)
+
+    if not across:
+        return Block(f"By {short_key(down)}", "", grid(list(MEASURES), list(MEASURES.values())))
+    columns = [shown(each.varied[across[0]]) for each in rows[0]]
+    views: dict[str, View] = {name: grid(columns, [each]) for name, each in MEASURES.items()}
+    by = f"By {short_key(down)} (down) and {short_key(across[0])} (across)"
+    return Block(by, title, views, half=half and len(columns) <= 8)
 
 
 def _shaded(sweep: SweepResult, member: StoredCell, measure: Measure) -> Shaded:
@@ -136,14 +138,16 @@ def _shaded(sweep: SweepResult, member: StoredCell, measure: Measure) -> Shaded:
         text, strength = number(None) if member.metrics["trades"] else "flat", 0.0
     else:
         text, strength = measure.text(value), (value - measure.neutral) / measure.vivid
-    text += "*" * (member.run.id in (sweep.summary["confidence_set"] or []))
+    if measure.key == "sharpe" and member.run.id in (sweep.summary["confidence_set"] or []):
+        text += "*"
     text += "†" * cells.is_untradable(member)
     return Shaded(text, strength, f"Run {member.run.id}", member.run.id == sweep.summary["best"])
 
 
-def _curves(sweep: SweepResult, growth: pd.DataFrame) -> Block:
+def _curves(sweep: SweepResult) -> Block:
+    growth = cells.growth(sweep)
     best, few = sweep.best, cells.thinned(growth)
-    colour = figures.faded(BLUE, round(min(0.35, 1.3 / math.sqrt(growth.shape[1])), 2))
+    colour = figures.faded(BLUE, round(min(0.5, 2 / math.sqrt(growth.shape[1])), 2))
     if growth.shape[1] <= MOST_NAMED_CURVES:
         traces = [
             figures.line(few[place], flagged(each.label, each), colour, 0.8, showlegend=False)
@@ -152,12 +156,12 @@ def _curves(sweep: SweepResult, growth: pd.DataFrame) -> Block:
         ]
     else:
         curves = figures.rounded(few.to_numpy().T)
-        faint = figures.faded(BLUE, 0.25)
+        faint = figures.faded(BLUE, 0.35)
         traces = [figures.line(few[0], "Every cell", faint, 0.5, curves=curves, hoverinfo="skip")]
     winner = growth[sweep.feasible.index(best)]
     traces += [
         figures.line(cells.held_growth(sweep, best), BUY_AND_HOLD, GREY, 1.6),
-        figures.line(winner, flagged(f"Best: {best.label}", best), BLUE, 2),
+        figures.line(winner, flagged(f"Best: {best.label}", best), figures.AMBER, 2),
     ]
     views = figures.equity_views(traces, RATIO)
     for figure in views.values():
@@ -186,7 +190,8 @@ def _persistence(sweep: SweepResult) -> Block:
         return Block(title, "", "There are too few days or trading cells to tell.", half=True)
     names = (flagged(sweep.feasible[place].label, sweep.feasible[place]) for place in halves.index)
     trace = figures.points(
-        *(halves[column].round(2) for column in halves),
+        halves["first"].round(2),
+        halves["second"].round(2),
         "Cell",
         figures.faded(BLUE, 0.6),
         9 if len(halves) < 100 else 5,
@@ -212,10 +217,10 @@ def _cell_list(sweep: SweepResult, ranked: list[StoredCell]) -> Block:
             *(measure.text(each.metrics[measure.key]) for measure in MEASURES.values()),
             f"{each.metrics['trades']:,}",
         ]
-        for each in itertools.islice(ranked, CELLS_LISTED)
+        for each in ranked
     ]
     return Block(
-        f"{'All' if len(rows) == len(ranked) else 'The best'} {plural(len(rows), 'cell')}",
+        f"{plural(len(rows), 'cell')}, best first",
         "`trader report RUN` gives any cell's own report.",
         Table(["Run", "Settings", *MEASURES, "Trades"], rows, left=2),
         folded=True,

@@ -2,7 +2,8 @@
 // Draws the page's figures, and keeps its timelines on the same dates.
 
 const DAY = 86400000;
-// Single trades are marked only while no more than this many days are in view.
+// A trace whose `meta` is "close-up" shows while no more than this many days are in view, and an
+// "overview" while there are more.
 const CLOSE_UP_DAYS = 400;
 const { figures, arrays } = JSON.parse(document.getElementById("charts").textContent);
 const touch = matchMedia("(pointer: coarse)").matches;
@@ -27,15 +28,17 @@ const milliseconds = (date) => Date.parse(date.length > 10 ? date.replace(" ", "
 const isTimeline = (layout) => layout.meta === "timeline";
 
 function wholeSpan() {
-  const dates = figures
-    .filter(([, layout]) => isTimeline(layout))
-    .flatMap(([traces]) => traces.filter((trace) => trace.type === "scatter"))
+  const traces = figures.filter(([, layout]) => isTimeline(layout)).flatMap(([each]) => each);
+  // The first model may be dated before the run, so maps count only where there is nothing else.
+  const lines = traces.filter((trace) => trace.type === "scatter");
+  const dates = (lines.length ? lines : traces)
     .map((trace) => resolved(trace.x))
     .flatMap((x) => (x.length ? [x[0], x.at(-1)] : []))
     .sort();
   if (!dates.length) return null;
   const [first, last] = [dates[0], dates.at(-1)].map(milliseconds);
-  return first < last ? [first, last] : [first - DAY, last + DAY];
+  const margin = (last - first) / 250 || DAY; // so that the last day is not cut off
+  return [first - margin, last + margin];
 }
 const whole = wholeSpan();
 
@@ -44,12 +47,14 @@ function theme(narrow) {
   const [paper, ink, muted, rule, grid] = ["paper", "ink", "muted", "rule", "grid"].map((name) =>
     style.getPropertyValue(`--${name}`).trim(),
   );
-  const axis = { gridcolor: grid, zerolinecolor: rule, automargin: true, title: { standoff: 8 } };
+  const size = narrow ? 10.5 : 12;
+  const title = { standoff: 8, font: { size } };
+  const axis = { gridcolor: grid, zerolinecolor: rule, automargin: true, ticks: "", title };
   return {
-    font: { family: style.fontFamily, size: narrow ? 10.5 : 12, color: muted },
+    font: { family: style.fontFamily, size, color: muted },
     paper_bgcolor: paper,
     plot_bgcolor: paper,
-    margin: { l: narrow ? 46 : 60, r: 10, t: 10, b: 26 },
+    margin: { l: narrow ? 42 : 52, r: 10, t: 10, b: 26 },
     xaxis: { ...axis, showgrid: false, showline: true, linecolor: rule, spikecolor: muted, spikethickness: -2, spikedash: "dot" },
     yaxis: { ...axis, ticklabelstandoff: 4 },
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", font: { color: ink } },
@@ -65,7 +70,7 @@ function theme(narrow) {
 function rangeInView(traces, logarithmic) {
   const [from, to] = span.map((time) => new Date(time).toISOString().slice(0, 10));
   let [low, high] = [Infinity, -Infinity];
-  for (const trace of traces.filter((each) => each.type === "scatter")) {
+  for (const trace of traces.filter((each) => each.type === "scatter" && each.visible !== false)) {
     if (trace.fill === "tozeroy") [low, high] = [Math.min(low, 0), Math.max(high, 0)];
     trace.y.forEach((y, day) => {
       if (y === null || trace.x[day] < from || trace.x[day] > to || (logarithmic && y <= 0)) return;
@@ -79,6 +84,8 @@ function rangeInView(traces, logarithmic) {
 function showSpan(traces, layout) {
   const [from, to] = span ?? whole;
   const days = (to - from) / DAY;
+  const scale = days <= CLOSE_UP_DAYS ? "close-up" : "overview";
+  for (const trace of traces) if (trace.meta) trace.visible = trace.meta === scale;
   const range = [from, to].map((time) => new Date(time).toISOString().slice(0, 19));
   Object.assign(layout.xaxis, { range, hoverformat: "%Y-%m-%d" });
   if (days < 8) Object.assign(layout.xaxis, { dtick: DAY, tickformat: "%b %-d" });
@@ -86,7 +93,6 @@ function showSpan(traces, layout) {
   if (span && layout.yaxis.type !== "category") {
     layout.yaxis.range = rangeInView(traces, layout.yaxis.type === "log");
   }
-  for (const trace of traces) if (trace.meta === "close-up") trace.visible = days <= CLOSE_UP_DAYS;
 }
 
 async function draw(chart) {
@@ -98,6 +104,7 @@ async function draw(chart) {
   const traces = parts.map(joined);
   if (isTimeline(layout)) showSpan(traces, layout);
   layout.template = { layout: theme(innerWidth < 540) };
+  layout.legend = { uirevision: "kept" }; // A line that the reader hid stays hidden.
   layout.width = chart.clientWidth;
   const config = { displayModeBar: false, showTips: false, doubleClick: isTimeline(layout) ? "autosize" : "reset" };
   await Plotly.react(chart, traces, layout, config);

@@ -1,0 +1,279 @@
+"""What reports say, and how their files are written."""
+
+import html
+import os
+import re
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import trader
+from tests.markets import simulate
+from tests.trader.reporting.scenarios import (
+    HOSTILE,
+    SCENARIOS,
+    account,
+    backtest,
+    custom_kind,
+    sweep,
+)
+from trader.analysis.wording import SAME_CLOSE
+from trader.reporting import latest_model
+from trader.reporting.document import Figure
+from trader.reporting.report import build_document
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
+
+
+def words(run):
+    """What a reader sees, apart from the charts."""
+    page = trader.report(run).read_text(encoding="utf-8")
+    body = page[page.index("<main>") : page.index("</main>")]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def blocks(run):
+    return {each.title: each for section in build_document(run).sections for each in section.blocks}
+
+
+def traces(block, view=""):
+    return {trace.get("name"): trace for trace in block.named_views[view].traces}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_any_run_gives_its_verdict_first_and_its_settings_last(scenario, name):
+    run = scenario(name)
+    text = words(run)
+    assert text.startswith(" ".join(f"{run.page().title} {run.page().verdict}".split()))
+    assert f"window={run.settings.schedule.window}" in text or "sweep" in name
+    assert f"numpy {np.__version__}" in text[-300:]
+    assert not re.search(r"\b(nan|inf|None|NaT)\b", text)
+
+
+@pytest.mark.parametrize("name", ["subset", "sweep", "comparison", "account"])
+def test_every_chart_says_how_to_read_it(scenario, name):
+    charts = [
+        block
+        for block in blocks(scenario(name)).values()
+        if any(isinstance(view, Figure) for view in block.named_views.values())
+    ]
+    assert charts
+    assert all(block.caption for block in charts)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("no trades", "No trades were made."),
+        ("one week", "Too short to judge, at 5 days."),
+        ("ruin", "Ruined: the account lost all its equity"),
+        ("every fit fails", "fit failed: Mean, line 11: ValueError: <b>no fit</b>"),
+        ("same-close", SAME_CLOSE),
+        ("sweep", f"In 4 cells: {SAME_CLOSE}"),
+        ("sweep", "not run"),
+        ("changed account", "it is not replayed at other fills or costs"),
+    ],
+)
+def test_an_awkward_run_says_what_is_awkward(scenario, name, expected):
+    assert expected in words(scenario(name))
+
+
+def test_a_few_days_sharpe_ratio_is_kept_out_of_the_headline(scenario):
+    run = scenario("one week")
+    tiles = {tile.label: tile.value for tile in build_document(run).tiles}
+    assert abs(run.metrics["sharpe"]) > 5
+    assert tiles["Sharpe ratio"] == "-"
+
+
+def test_a_heat_map_puts_each_cell_under_its_settings(scenario):
+    run = scenario("sweep")
+    maps = [each for each in build_document(run).sections[0].blocks if "same-close" in each.caption]
+    grid = maps[0].views["Total return"]
+    cells = run.cells.set_index(["schedule.window", "model.lags", "trading.fill"])
+    expected = cells.loc[(60, 2, "same-close"), "total_return"]
+    assert dict(grid.rows)["60"][grid.columns.index("2")].text == f"{expected:+.1%}†"
+
+
+def test_each_fill_is_drawn_as_its_own_backtest_would_be(scenario):
+    drawn = traces(blocks(backtest())["Equity by fill"])
+    (name,) = (name for name in drawn if name.startswith("same-close (untradable)"))
+    np.testing.assert_allclose(drawn[name]["y"], scenario("same-close").pnl["equity"], rtol=1e-5)
+
+
+def test_equity_before_costs_is_that_of_a_free_backtest():
+    charged = backtest(costs={"commission_bps": 5, "per_order": 2, "borrow_rate": 0.1})
+    drawn = traces(blocks(charged)["Equity"], "Linear")
+    np.testing.assert_allclose(drawn["Before costs"]["y"], backtest().pnl["equity"], rtol=1e-5)
+    np.testing.assert_allclose(
+        drawn["Strategy, after costs"]["y"], charged.pnl["equity"], rtol=1e-5
+    )
+
+
+def test_the_predictor_map_holds_the_stored_coefficients(scenario):
+    run = scenario("subset")
+    stored = run.models.query("equation == 'A' and term == 'B(1)'")["coefficient"]
+
+    (heat,) = blocks(run)["Predictors through time"].views["A"].traces
+
+    assert heat["y"][0].startswith("B(1)")
+    kept = heat["z"][0] != 0
+    np.testing.assert_allclose(heat["customdata"][0][kept], stored, rtol=0.05)
+
+
+def test_the_first_forecast_drawn_is_the_one_that_was_traded(scenario):
+    run = scenario("subset")
+    day = run.history.retrainings["date"].max()
+    traded = run.signals.set_index(["date", "symbol"]).loc[(day, "A"), "forecast"]
+    drawn = traces(blocks(run)["Forecast"], "A")
+    assert traded != 0
+    assert drawn["Forecast"]["y"][0] == pytest.approx(traded, rel=1e-3)
+    after = run.prices.query("symbol == 'A' and date > @day")["change"].iloc[0]
+    assert drawn["Actual"]["y"][drawn["Actual"]["x"] == 1] == pytest.approx(after, rel=1e-3)
+
+
+def test_each_member_of_an_ensemble_is_examined(scenario):
+    names = ["A, arma", "A, arma-garch", "A, xgboost-var", "A, var", "A, var (2)"]
+    assert list(blocks(scenario("ensemble"))["Residuals"].views) == names
+
+
+def test_failed_fits_get_a_row_of_the_map(scenario):
+    run = scenario("custom")
+    failed = [stored.error is not None for _, stored in run.stored_fits()]
+    (view,) = blocks(run)["Predictors through time"].views.values()
+    assert 0 < sum(failed) < len(failed)
+    assert view.traces[1]["z"][-1].tolist() == failed
+
+
+def test_a_changed_account_is_not_replayed_and_its_new_model_is_examined(scenario):
+    shown = blocks(scenario("changed account"))
+    assert "Equity by fill" not in shown
+    assert "Equity by fill" in blocks(scenario("account"))
+    assert list(traces(shown["Equity"], "Linear")) == ["Buy-and-hold", "Strategy"]
+    assert "Residuals" in shown
+
+
+def test_a_fit_of_another_version_shows_its_terms_alone(scenario, monkeypatch):
+    run = scenario("same-close")
+    monkeypatch.setattr(trader.VAR, "version", trader.VAR.version + 1)
+    assert "only its stored terms are shown" in words(run)
+    assert "Coefficients" in blocks(run)
+
+
+def test_a_model_too_large_to_bootstrap_points_to_the_fit_command(scenario, monkeypatch):
+    monkeypatch.setattr(latest_model, "MOST_POSSIBLE_TERMS", 5)
+    assert "trader fit examines it" in words(scenario("subset"))
+
+
+@pytest.mark.parametrize("as_member", [False, True])
+def test_a_users_forecaster_is_never_run(as_member):
+    model = {"kind": custom_kind()}
+    if as_member:
+        model = {"kind": "ensemble", "members": [model["kind"], "var"]}
+    run = backtest(model=model)
+    account(3, model=model)
+    Path("ran").unlink()
+
+    for name in (run.run, HOSTILE[0]):
+        assert "never runs your own forecaster" in words(name)
+
+    assert not Path("ran").exists()
+    assert ("Residuals" in blocks(run)) == as_member
+
+
+def test_an_account_is_ranked_from_cached_fits_or_not_at_all(monkeypatch):
+    config, _ = account(3)
+    with monkeypatch.context() as patch:
+        patch.setattr(trader.VAR, "fit", lambda *_: pytest.fail("The report fitted a model."))
+        assert "not ranked" in words(HOSTILE[0])
+    rank = trader.paper.status(config).expectation["rank"]
+    assert f"above {rank:.0%} of" in words(HOSTILE[0])
+
+
+def test_a_cell_says_that_it_is_one_of_many():
+    assert "one cell of a sweep" in words(sweep({"model.lags": [1, 2]}).cell(1))
+
+
+def test_twenty_years_of_thirty_targets_stay_under_8_mb():
+    prices = simulate(5070, [f"S{number}" for number in range(30)], dividends=False)
+    run = backtest(
+        prices,
+        schedule={"window": 40, "retrain_every": 20},
+        trading={"targets": "all"},
+        costs={"commission_bps": 0.1},
+    )
+    assert trader.report(run).stat().st_size < 8_000_000
+
+
+@pytest.mark.parametrize("name", ["hostile", "hostile sweep", "account"])
+def test_markup_in_names_is_escaped_in_reports_and_notebooks(scenario, name):
+    run = scenario(name)
+    page, fragment = trader.report(run).read_text(encoding="utf-8"), run._repr_html_()
+    assert html.escape(HOSTILE[0]) in fragment
+    assert not any(markup in page for markup in HOSTILE[:3])
+    assert "<script" not in fragment
+    assert "<a " not in fragment
+
+
+def test_the_command_writes_a_file_named_for_the_run(cli):
+    run = backtest()
+    assert "report-1.html" in cli("report", run.run).out
+    assert Path("report-1.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+
+
+def test_a_run_held_in_memory_has_a_report():
+    run = trader.backtest({"model": {"kind": "long"}}, simulate(300), db=None, jobs=1)
+    assert "long trading A" in words(run)
+
+
+@posix_only
+def test_a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode(scenario):
+    before = os.umask(0o022)
+    try:
+        path = trader.report(scenario("one day"), "page.html")
+    finally:
+        os.umask(before)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o644
+    path.chmod(0o640)
+    assert stat.S_IMODE(trader.report(scenario("one day"), path).stat().st_mode) == 0o640
+
+
+@posix_only
+def test_a_reader_of_the_old_page_is_not_disturbed_and_a_link_is_followed(scenario):
+    Path("real.html").write_text("old", encoding="utf-8")
+    Path("link.html").symlink_to("real.html")
+    with Path("real.html").open(encoding="utf-8") as reader:
+        trader.report(scenario("one day"), "link.html")
+        assert reader.read() == "old"
+    assert Path("link.html").is_symlink()
+    assert Path("real.html").stat().st_size > 1_000_000
+
+
+def test_a_failed_write_leaves_the_old_page_and_no_draft(scenario, monkeypatch):
+    def disk_full(path, data):
+        path.touch()
+        raise OSError(28, "No space left on device")
+
+    run = scenario("one day")
+    Path("page.html").write_text("old", encoding="utf-8")
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    with pytest.raises(trader.InputError, match=r"page\.html: No space left"):
+        trader.report(run, "page.html")
+    assert [(each.name, each.read_text()) for each in Path().iterdir()] == [("page.html", "old")]
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("absent/page.html", "there is no folder absent"),
+        ("trader.db", "is the database"),
+        ("trader.db-wal", "is the database"),
+        (".", "is not a file"),
+    ],
+)
+def test_a_bad_output_is_refused_and_the_database_survives(output, message):
+    run = backtest()
+    with pytest.raises(trader.InputError, match=message):
+        trader.report(run.run, output)
+    assert trader.load(run.run).metrics == run.metrics
