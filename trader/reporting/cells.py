@@ -25,7 +25,8 @@ def is_untradable(member: StoredCell) -> bool:
 
 
 def flagged(name: str, member: StoredCell) -> str:
-    return f"{name} (untradable)" if is_untradable(member) else name
+    flags = ["untradable"] * is_untradable(member) + ["ruined"] * run_of(member).summary["ruined"]
+    return f"{name} ({', '.join(flags)})" if flags else name
 
 
 def growth(result: GridResult) -> pd.DataFrame:

@@ -5,11 +5,12 @@ import itertools
 import pandas as pd
 
 from trader.analysis.performance import drawdown
-from trader.formats import number, signed_percent
+from trader.formats import signed_percent
 from trader.grids.comparison_result import Comparison
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Plain, Section, Tile, View
+from trader.reporting.execution import judged_sharpe
 from trader.reporting.figures import BUY_AND_HOLD, GREY, PALETTE, PERCENT, RATIO
 from trader.reporting.returns import VIVID_YEAR, calendar_returns, shaded_return
 
@@ -52,7 +53,7 @@ def comparison_document(comparison: Comparison) -> Document:
         Block(
             "Error against forecasting zero",
             "Mean squared error out of sample, above that of always forecasting no change."
-            " Only a bar below zero is any use.",
+            " Only a bar below zero is any use. Bars stop at 100%.",
             _errors(comparison),
         ),
         Block("Forecast errors", f"{accuracy.title}.", accuracy),
@@ -60,7 +61,7 @@ def comparison_document(comparison: Comparison) -> Document:
     ranked = sorted(zip(names, members, strict=True), key=lambda x: -(x[1].metrics["sharpe"] or 0))
     tiled = [(name, each.metrics) for name, each in ranked[:MODELS_TILED]] + [(BUY_AND_HOLD, held)]
     tiles = [
-        Tile(name, number(each["sharpe"]), f"Sharpe; {signed_percent(each['total_return'])} in all")
+        Tile(name, judged_sharpe(each), f"Sharpe; {signed_percent(each['total_return'])} in all")
         for name, each in tiled
     ]
     sections = [Section("Performance", performance), Section("Forecasts", forecasts)]
@@ -100,4 +101,6 @@ def _errors(comparison: Comparison) -> View:
             comparison.names, by_model, itertools.cycle(PALETTE), strict=False
         )
     ]
-    return figures.chart(traces, yaxis=figures.axis(PERCENT), bargap=0.4, showlegend=True)
+    # An explosive model's error would flatten every other bar.
+    capped = figures.axis(PERCENT, autorangeoptions={"clipmax": 1})
+    return figures.chart(traces, yaxis=capped, bargap=0.4, showlegend=True)

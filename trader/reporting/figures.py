@@ -140,6 +140,7 @@ def equity_views(traces: list[Plain], form: str = MONEY) -> dict[str, Any]:
     return {
         "Linear": timeline(traces, form, TALL),
         "Logarithmic": timeline(traces, form, TALL, yaxis=axis(form, type="log")),
+        "Return in view": timeline(traces, PERCENT, TALL, meta="rebased"),
     }
 
 

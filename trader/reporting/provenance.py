@@ -32,7 +32,7 @@ def provenance_section(run: Stored) -> Section:
         f"With every default filled in. `trader init --from {run.run}` writes them as a config."
     )
     if stored.kind in ("sweep", "comparison"):
-        caption = "Those of the first cell, with every value of a swept key."
+        caption = "Those of the first cell or model. A swept key lists all its values."
     return Section(
         "Settings",
         [

@@ -189,10 +189,10 @@ def drawdown_spells(equity: pd.Series, cash: float) -> pd.DataFrame:
     """The deepest spells below a peak, deepest first. `recovery` is NaT for one that goes on."""
     fall, dates = drawdown(equity, cash), equity.index
     under = fall < -NO_SPREAD
-    spells = fall[under].groupby((~under).cumsum()[under])
+    spells = (~under).cumsum()[under]
     rows = []
-    for key, depth in spells.min().nsmallest(DRAWDOWNS_SHOWN).items():
-        spell = spells.get_group(key)
+    for key, depth in fall[under].groupby(spells).min().nsmallest(DRAWDOWNS_SHOWN).items():
+        spell = fall[under][spells == key]
         first, last = dates.get_indexer(spell.index[[0, -1]])
         recovery = dates[last + 1] if last + 1 < len(dates) else pd.NaT
         rows.append((depth, dates[max(first - 1, 0)], spell.idxmin(), recovery, len(spell)))

@@ -16,6 +16,7 @@ from trader.pages import Table
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Section, Shaded, Tile, View
+from trader.reporting.execution import judged_sharpe
 from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, RATIO
 
 MOST_MAPS = 24
@@ -77,18 +78,17 @@ def _values(member: StoredCell) -> str:
 
 def _tiles(sweep: SweepResult) -> list[Tile]:
     summary, best = sweep.summary, run_of(sweep.best).summary
-    chosen, trials = summary["walk_forward"] or {}, plural(summary["trials"], "trial")
-    detail = f"buy-and-hold {number(best['buy_and_hold']['sharpe'])}"
+    chosen, trials = summary["walk_forward"] or {}, plural(summary["trials"], "stored trial")
+    detail = f"buy-and-hold {judged_sharpe(best['buy_and_hold'])}"
     if best["at_2bp"]:
-        detail = f"no costs; {number(best['at_2bp']['sharpe'])} at 2 bp"
-    unrun = len(sweep.members) - len(sweep.feasible)
+        detail = f"no costs; {judged_sharpe(best['at_2bp'])} at 2 bp"
     return [
-        Tile("Cells", f"{len(sweep.feasible):,}", f"and {unrun:,} not run" if unrun else "all run"),
-        Tile("Best Sharpe ratio", number(best["metrics"]["sharpe"]), detail),
+        Tile("Best Sharpe ratio", judged_sharpe(best["metrics"]), detail),
         Tile("Chosen walk-forward", number(chosen.get("sharpe")), "Sharpe, no hindsight"),
         Tile("SPA p-value", p_value(summary["spa_p_value"]), "below 0.05 is evidence"),
-        Tile("Deflated Sharpe", number(summary["deflated_sharpe"]), f"{trials}; needs 0.95"),
-        Tile("Overfitting", percent(summary["pbo"], 0), "50% is picking at random"),
+        Tile("Best cell's p-value", p_value(summary["all_trials_p_value"]), f"over {trials}"),
+        Tile("Deflated Sharpe", number(summary["deflated_sharpe"]), "above 0.95 is evidence"),
+        Tile("Overfitting", percent(summary["pbo"], 0), "50% is a random pick"),
     ]
 
 
@@ -125,7 +125,10 @@ def _heat_map(sweep: SweepResult, title: str, rows: list[list[StoredCell]], half
     columns = [shown(each.varied[across[0]]) for each in rows[0]]
     views: dict[str, View] = {name: grid(columns, [each]) for name, each in MEASURES.items()}
     by = f"By {short_key(down)} (down) and {short_key(across[0])} (across)"
-    return Block(by, title, views, half=half and len(columns) <= 8)
+    half = half and len(columns) <= 8
+    if not any(each.run for row in rows for each in row):
+        return Block(title, "", f"Not run. {rows[0][0].error}", half=half)
+    return Block(title or by, f"{by}." if title else "", views, half=half)
 
 
 def _shaded(sweep: SweepResult, member: StoredCell, measure: Measure) -> Shaded:

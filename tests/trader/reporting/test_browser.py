@@ -118,7 +118,7 @@ def test_dragging_zooms_every_timeline_and_a_double_click_undoes_it(show, scenar
     assert axis_range(page, "Equity", "xaxis") == axis_range(page, "Drawdown", "xaxis") == dates
 
 
-def test_on_a_phone_a_button_zooms(show, scenario):
+def test_on_a_phone_a_button_zooms_and_returns_can_start_from_the_view(show, scenario):
     page = show(scenario("comparison"), PHONE)
     assert page.locator("nav button:visible").all_inner_texts() == ["3M", "1Y", "All"]
     last_day = scenario("comparison").equity.index[-1]
@@ -126,8 +126,14 @@ def test_on_a_phone_a_button_zooms(show, scenario):
     page.tap("text=3M")
 
     first, last = axis_range(settled(page), "Drawdown", "xaxis")
-    assert 0 <= (pd.Timestamp(last) - last_day).days < 5
-    assert (pd.Timestamp(last) - pd.Timestamp(first)).days == 92
+    assert (pd.Timestamp(last) - last_day).days == 0
+    assert (last_day - pd.Timestamp(first)).days == 92
+
+    page.get_by_label("View of Equity").select_option("Return in view")
+
+    equity = scenario("comparison").equity[0][first:]
+    drawn = chart(settled(page), "Equity").evaluate("chart => chart.data[1].y.at(-1)")
+    assert drawn == pytest.approx(equity.iloc[-1] / equity.iloc[0] - 1, abs=1e-3)
 
 
 def test_markup_in_symbols_stays_text_in_tables_labels_and_hovers(show, scenario):

@@ -136,6 +136,11 @@ def test_drawdowns_run_from_a_peak_to_its_recovery_deepest_first():
     ]
 
 
+def test_a_single_losing_day_is_a_drawdown():
+    equity = pd.Series([100.0, 99], pd.date_range("2020-01-01", periods=2))
+    assert drawdown_spells(equity, 100)["depth"].tolist() == [pytest.approx(-0.01)]
+
+
 @given(count=st.integers(1, 6000), most=st.integers(1, 500))
 def test_thinning_keeps_the_last_and_stays_within_its_limit(count, most):
     places = evenly(count, most)

@@ -89,7 +89,7 @@ def test_a_few_days_sharpe_ratio_is_kept_out_of_the_headline(scenario):
 
 def test_a_heat_map_puts_each_cell_under_its_settings(scenario):
     run = scenario("sweep")
-    maps = [each for each in build_document(run).sections[0].blocks if "same-close" in each.caption]
+    maps = [each for each in build_document(run).sections[0].blocks if "same-close" in each.title]
     grid = maps[0].views["Total return"]
     cells = run.cells.set_index(["schedule.window", "model.lags", "trading.fill"])
     expected = cells.loc[(60, 2, "same-close"), "total_return"]

@@ -25,7 +25,7 @@ function joined({ curves, ...trace }) {
 }
 
 const milliseconds = (date) => Date.parse(date.length > 10 ? date.replace(" ", "T") + "Z" : date);
-const isTimeline = (layout) => layout.meta === "timeline";
+const isTimeline = (layout) => ["timeline", "rebased"].includes(layout.meta);
 
 function wholeSpan() {
   const traces = figures.filter(([, layout]) => isTimeline(layout)).flatMap(([each]) => each);
@@ -35,12 +35,21 @@ function wholeSpan() {
     .map((trace) => resolved(trace.x))
     .flatMap((x) => (x.length ? [x[0], x.at(-1)] : []))
     .sort();
-  if (!dates.length) return null;
-  const [first, last] = [dates[0], dates.at(-1)].map(milliseconds);
-  const margin = (last - first) / 250 || DAY; // so that the last day is not cut off
-  return [first - margin, last + margin];
+  return dates.length ? [dates[0], dates.at(-1)].map(milliseconds) : null;
 }
 const whole = wholeSpan();
+
+function withMargins([first, last]) {
+  const margin = (last - first) / 250 || DAY;
+  return [first - margin, last + margin];
+}
+
+// Equity as the return since the first date in view, which brings distant lines together.
+function rebased(trace) {
+  const first = trace.x.findIndex((date) => !span || milliseconds(date) >= span[0]);
+  const since = (curve) => curve.map((y) => (y !== null && curve[first] > 0 ? y / curve[first] - 1 : null));
+  return { ...trace, y: since(trace.y), curves: trace.curves?.map(since) };
+}
 
 function theme(narrow) {
   const style = getComputedStyle(document.body);
@@ -67,8 +76,8 @@ function theme(narrow) {
 }
 
 // plotly scales an axis to all the data, which flattens whatever is zoomed into.
-function rangeInView(traces, logarithmic) {
-  const [from, to] = span.map((time) => new Date(time).toISOString().slice(0, 10));
+function rangeInView(traces, dates, logarithmic) {
+  const [from, to] = dates.map((date) => date.slice(0, 10));
   let [low, high] = [Infinity, -Infinity];
   for (const trace of traces.filter((each) => each.type === "scatter" && each.visible !== false)) {
     if (trace.fill === "tozeroy") [low, high] = [Math.min(low, 0), Math.max(high, 0)];
@@ -82,7 +91,7 @@ function rangeInView(traces, logarithmic) {
 }
 
 function showSpan(traces, layout) {
-  const [from, to] = span ?? whole;
+  const [from, to] = span ?? withMargins(whole);
   const days = (to - from) / DAY;
   const scale = days <= CLOSE_UP_DAYS ? "close-up" : "overview";
   for (const trace of traces) if (trace.meta) trace.visible = trace.meta === scale;
@@ -90,9 +99,12 @@ function showSpan(traces, layout) {
   Object.assign(layout.xaxis, { range, hoverformat: "%Y-%m-%d" });
   if (days < 8) Object.assign(layout.xaxis, { dtick: DAY, tickformat: "%b %-d" });
   layout.yaxis.fixedrange = true;
-  if (span && layout.yaxis.type !== "category") {
-    layout.yaxis.range = rangeInView(traces, layout.yaxis.type === "log");
-  }
+  if (layout.yaxis.type === "category") return;
+  const heights = rangeInView(traces, range, layout.yaxis.type === "log");
+  if (span) layout.yaxis.range = heights;
+  // plotly would crowd these with all nine ticks of each decade.
+  const decades = layout.yaxis.type === "log" && heights ? heights[1] - heights[0] : 0;
+  if (decades >= 1 && decades < 4) layout.yaxis.dtick = "D2";
 }
 
 async function draw(chart) {
@@ -101,7 +113,7 @@ async function draw(chart) {
   const isNew = !drawn.has(chart);
   drawn.set(chart, state);
   const [parts, layout] = resolved(figures[chart.dataset.figure]);
-  const traces = parts.map(joined);
+  const traces = (layout.meta === "rebased" ? parts.map(rebased) : parts).map(joined);
   if (isTimeline(layout)) showSpan(traces, layout);
   layout.template = { layout: theme(innerWidth < 540) };
   layout.legend = { uirevision: "kept" }; // A line that the reader hid stays hidden.
@@ -142,7 +154,7 @@ function zoom(dates, pressed = dates ? null : buttons.at(-1)) {
 for (const button of buttons) {
   const length = button.dataset.days * DAY;
   button.hidden = !whole || length >= whole[1] - whole[0];
-  button.onclick = () => zoom(length ? [whole[1] - length, whole[1]] : null, button);
+  button.onclick = () => zoom(length ? withMargins([whole[1] - length, whole[1]]) : null, button);
 }
 
 // Choosing a target in one menu chooses it in every menu that has it.
