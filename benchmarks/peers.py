@@ -32,19 +32,15 @@ def time_engine(
     process = min(measure(sys.executable, "-c", script).seconds for _ in range(REPEATS))
     run = importlib.import_module(module).run
     equity = run(folder, symbols)
-    return (
-        process,
-        min(timeit.repeat(lambda: run(folder, symbols), number=1, repeat=REPEATS)),
-        equity,
-    )
+    calls = timeit.repeat(lambda: run(folder, symbols), number=1, repeat=REPEATS)
+    return process, min(calls), equity
 
 
 def main() -> None:
     for kind, symbols in PANELS.items():
         with tempfile.TemporaryDirectory() as folder:
-            print(
-                f"\nSix {kind}, {write_common_bars(folder, kind, symbols):,} days, best of {REPEATS}"
-            )
+            days = write_common_bars(folder, kind, symbols)
+            print(f"\nSix {kind}, {days:,} days, best of {REPEATS}")
             print("engine       process s  ratio   call s  ratio  equity gap")
             results = {engine: time_engine(engine, folder, symbols) for engine in ENGINES}
         our_process, our_call, ours = results["vartrader"]

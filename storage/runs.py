@@ -67,8 +67,8 @@ def get_run(transaction: Transaction, run: int | str) -> StoredRun:
 
 
 def find_run(transaction: Transaction, kind: Kind, key: str) -> StoredRun | None:
-    query = select(runs).where(runs.c.kind == kind, runs.c.key == key).limit(1)
-    row = transaction.execute(query).first()
+    query = select(runs).where(runs.c.kind == kind, runs.c.key == key)
+    row = transaction.execute(query.order_by(runs.c.id.desc()).limit(1)).first()
     return StoredRun(*row) if row else None
 
 

@@ -1,6 +1,7 @@
 """Reads settings from a TOML file or a dict."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -62,7 +63,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large for a config.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(
             f"Cannot read the config {path}: {error.strerror}. `trader init` writes one."
@@ -70,8 +72,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = f" The line is {text.split(chr(10))[int(place[1]) - 1][:80]!a}." if place else ""
         raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a path with"
+            f"{path} is not valid TOML: {error}.{line}"
+            " Text needs straight quotes, and a path with"
             " backslashes single ones. Price files go in data.files."
         ) from None
 

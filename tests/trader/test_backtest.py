@@ -263,6 +263,7 @@ def _broken(change):
         ("schedule.window=500", simulate(), "Too little history"),
         ("schedule.anchor=2010-01-04", simulate(), "outside the data"),
         ("positions.neutral=1", simulate(), "needs 2 targets"),
+        ("model={predictors=[A,B]}", simulate(), "none is left to trade"),
         ("data.delay.A=1", simulate(), "A is traded"),
         ("name=x", _broken(lambda f: f.update(B=f["B"] * 0 + 5)), "B is constant"),
         ("name=x", _broken(lambda f: f.update(B=f["A"] * 3)), "A and B are duplicates"),

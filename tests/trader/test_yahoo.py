@@ -35,7 +35,7 @@ def test_bars_arrive_unadjusted_with_their_events_in_one_request(yahoo):
     yahoo.set(
         "FUND",
         bars,
-        dividends={DAYS[2]: 0.5},
+        dividends={DAYS[2]: 0.5, DAYS[3]: 0.125},
         capital_gains={DAYS[2]: 0.25, DAYS[3]: 1.0},
         splits={DAYS[6]: 4},
     )
@@ -44,7 +44,7 @@ def test_bars_arrive_unadjusted_with_their_events_in_one_request(yahoo):
     assert (got.dtypes == "float64").all()
     assert (got.index.name, got.index.tolist()) == ("date", DAYS.tolist())
     assert (got[list(bars)].to_numpy() == bars.to_numpy()).all()
-    assert got["dividend"].tolist() == [0, 0, 0.75, 1, 0, 0, 0, 0, 0, 0]
+    assert got["dividend"].tolist() == [0, 0, 0.5, 1.125, 0, 0, 0, 0, 0, 0]
     assert got["split"].tolist() == [0, 0, 0, 0, 0, 0, 4, 0, 0, 0]
     assert len(yahoo.requests) == 1
 

@@ -43,13 +43,17 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     trading = settings.trading
     _require(symbols, [*trading.instruments, *trading.instruments.values()], "trading.instruments")
     modelled = model_symbols(symbols, settings)
-    targets = trading.targets or [*trading.instruments] or modelled[:1]
+    forecast = [name for name in modelled if name not in settings.model.get("predictors", [])]
+    targets = trading.targets or [*trading.instruments] or forecast[:1]
     if targets == ["all"] and "all" not in symbols:
-        targets = [name for name in modelled if name not in settings.model.get("predictors", [])]
+        targets = forecast
+    if not targets:
+        raise InputError("Every series is in model.predictors, so none is left to trade.")
     _require(symbols, targets, "trading.targets")
     for target in targets:
-        if target not in modelled:
-            raise InputError(f"{target} is in trading.instruments, so it cannot also be a target.")
+        if target not in forecast:
+            key = "model.predictors" if target in modelled else "trading.instruments"
+            raise InputError(f"{target} is in {key}, so it gets no forecast and is no target.")
     settings = settings.changed("trading", targets=targets)
     traded = settings.traded
     if repeated := [symbol for symbol in traded if traded.count(symbol) > 1]:

@@ -76,7 +76,10 @@ class Grid:
             ready = track(ready, len(self.plans), "Trading cells")
         for plan, cell in zip(ready, self.feasible, strict=True):
             with self._database.read() as transaction:
-                cell.run = runs.find_run(transaction, "cell", result_key(plan))
+                same = runs.find_run(transaction, "cell", result_key(plan))
+            # One from files that have since moved would hand `init --from` their old paths.
+            if same and same.settings["data"] == plan.settings.data.model_dump(mode="json"):
+                cell.run = same
             with _infeasible_on_error(cell):
                 cell.run = cell.run or store_backtest(
                     self._database, "cell", plan, forecast(plan, self._database), cell.notes or []

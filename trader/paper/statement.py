@@ -173,7 +173,7 @@ class Statement(Result):
             ["On time", timely],
             ["Model", self._model_in_brief()],
             ["Last run", self.account.state.stepped_at or "-"],
-            ["Next run", f"{self._next_run or '-'} ({self.timetable.exchange} calendar)"],
+            ["Next run due", f"{self._next_run or '-'} ({self.timetable.exchange} calendar)"],
         ]
         if not len(self.orders):
             rows.insert(0, ["Orders", "none"])

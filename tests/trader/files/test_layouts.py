@@ -212,7 +212,7 @@ def test_column_map_beats_headings_and_must_match(read):
 def test_events_are_kept_and_pass_from_an_unpriced_row_to_the_next_bar(read):
     bars = read(
         "Date,Close,Dividends,Capital Gains,Stock Splits\n"
-        "2024-01-22,1,0.5,0.25,0\n2024-01-23,,0.125,0,3:2\n2024-01-24,2,1,0,0"
+        "2024-01-22,1,0.25,0.5,0\n2024-01-23,,0.125,0,3:2\n2024-01-24,2,1,0,0"
     )["X"]
     assert bars[["dividend", "split"]].to_numpy().tolist() == [[0.75, 0], [1.125, 1.5]]
 

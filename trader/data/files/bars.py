@@ -15,16 +15,16 @@ _NANOSECONDS_A_DAY = 86_400 * 10**9
 def bar_frame(days: Integers, fields: dict[str, Floats]) -> pd.DataFrame:
     """Return one symbol's bars from rising, distinct days since 1970 and each field's values.
 
-    Capital gains ("gain") are added to dividends. Rows without a close are dropped, and their
+    Capital gains ("gain") count as dividends. Rows without a close are dropped, and their
     dividends and splits pass to the next bar.
     """
     fields = dict(fields)
     if "adj_close" in fields and np.isnan(fields.get("close", np.nan)).all():
         fields["close"] = fields["adj_close"]
     if "gain" in fields:
-        fields["dividend"] = np.nan_to_num(fields.pop("gain")) + np.nan_to_num(
-            fields.get("dividend", 0.0)
-        )
+        gain, dividend = map(np.nan_to_num, (fields.pop("gain"), fields.get("dividend", 0.0)))
+        # Yahoo often counts a gain in that day's dividend too. Only a smaller one cannot hold it.
+        fields["dividend"] = np.where(dividend < gain, dividend + gain, dividend)
     priced = ~np.isnan(fields["close"])
     rows = slice(None) if priced.all() else priced
     if rows is priced:
