@@ -1,13 +1,14 @@
 """A search's bookkeeping: its random state, the work done, scores seen, and the best models."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from models.forecaster import Floats
+from models.subset.found import Found
 from models.subset.machine import at, inlined, inner
 from models.subset.scorer import Bits, Integers, Scorer, score_mask
+from models.subset.space import Space
 
 # One score beats another only by this margin, so rounding never decides a comparison.
 MARGIN = 1e-7
@@ -21,26 +22,46 @@ MEMORY = 1 << 13
 class Ledger(NamedTuple):
     terms: int
     counters: Integers
+    work_limit: int
+    score_work: Integers  # what an exact score costs, by number of coefficients
     # Remembered scores by mask key. A newcomer evicts whatever holds its slot.
     known_keys: Integers
     known_scores: Floats
+    settled_keys: Integers  # masks that polishing could not improve
     keep: int
     best_keys: Integers
     best_scores: Floats  # unordered; inf for a place still empty
     best_masks: Bits
 
 
-def make_ledger(terms: int, seed: int, keep: int) -> Ledger:
+def make_ledger(scorer: Scorer, seed: int, keep: int, work_limit: float) -> Ledger:
+    equations, terms = scorer.equations, scorer.equations * scorer.regressors
+    sizes = np.arange(terms + 1)
+    fixed_work = 600 + 2 * terms + equations * equations * (30 + equations)
+    term_work = 100 + scorer.stride + 4 * equations + sizes * (30 + sizes) // 12
     return Ledger(
         terms=terms,
         counters=np.array([seed, 0, 0], np.int64),
+        work_limit=int(work_limit),
+        score_work=fixed_work + sizes * term_work,
         known_keys=np.zeros(MEMORY, np.int64),
         known_scores=np.empty(MEMORY),
+        settled_keys=np.zeros(MEMORY, np.int64),
         keep=keep,
         best_keys=np.zeros(keep, np.int64),
         best_scores=np.full(keep, np.inf),
         best_masks=np.zeros(keep * terms, np.uint8),
     )
+
+
+def best_found(ledger: Ledger, space: Space, history: Floats, exhaustive: bool = False) -> Found:
+    """The result of a finished search."""
+    feasible = np.isfinite(ledger.best_scores).sum()
+    # Equal scores are ordered by key, so that rounding does not order them.
+    order = np.lexsort((ledger.best_keys, ledger.best_scores.round(6)))[:feasible]
+    masks = ledger.best_masks.view(bool).reshape(ledger.keep, *space.free.shape)[order]
+    scored, work = int(ledger.counters[SCORED]), int(ledger.counters[WORK])
+    return Found(masks, ledger.best_scores[order], history, scored, exhaustive, work)
 
 
 @inlined
@@ -59,6 +80,11 @@ def draw(counters: Integers, count: int) -> int:
     return int((counters[RANDOM] & 0xFFFFFFFF) * count >> 32)
 
 
+@inlined
+def has_work_left(ledger: Ledger) -> bool:
+    return bool(ledger.counters[WORK] < ledger.work_limit)
+
+
 @inner
 def mask_key(mask: Bits, terms: int) -> int:
     """A mask's hash. Flipping a term changes it by an exclusive or with `scramble(term)`."""
@@ -69,13 +95,13 @@ def mask_key(mask: Bits, terms: int) -> int:
     return key
 
 
-@inlined
+@inner
 def copy_mask(source: Bits, target: Bits, terms: int) -> None:
     for term in range(terms):
         target[term] = source[term]
 
 
-@inner
+@inlined
 def _record(ledger: Ledger, mask: Bits, key: int, score: float) -> None:
     slot = key & (MEMORY - 1)
     ledger.known_keys[slot], ledger.known_scores[slot] = key, score
@@ -98,11 +124,7 @@ def evaluate(scorer: Scorer, ledger: Ledger, mask: Bits, key: int, recall: bool)
         ledger.counters[WORK] += 100
         return float(ledger.known_scores[slot])
     score = score_mask(scorer, mask)
-    count, equations = scorer.starts[scorer.equations], scorer.equations
-    work = 600 + 2 * ledger.terms + equations * equations * (30 + equations)
-    if score < math.inf:
-        work += count * (100 + scorer.stride + 4 * equations + count * (30 + count) // 12)
-    ledger.counters[WORK] += work
+    ledger.counters[WORK] += ledger.score_work[scorer.starts[scorer.equations]]
     ledger.counters[SCORED] += 1
     _record(ledger, mask, key, score)
     return score

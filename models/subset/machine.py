@@ -8,23 +8,39 @@ lowers these vectors to whatever the processor has.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from models.compiled import kernel
+from models.compiled import Function, kernel
 from models.forecaster import Floats
 
 LANES = 4
 
-# Kernels that take pointers can be called by other kernels only, so they need no Python wrapper.
-inner = kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"contract"})
-inlined = kernel(
-    no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"contract"}, forceinline=True
-)
+
+def _inner_kernel(**options: Any) -> Callable[[Function], Function]:
+    """A kernel that only other kernels call, so that it needs no wrapper for Python."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compile_lazily = kernel(fastmath={"contract"}, **wrappers, **options)
+
+    def compile_once(function: Function) -> Function:
+        dispatcher: Any = compile_lazily(function)
+        resolve = dispatcher.get_call_template
+        # Numba would otherwise compile a copy for each constant that a caller passes.
+        dispatcher.get_call_template = lambda given, named: resolve(
+            tuple(types.unliteral(kind) for kind in given), named
+        )
+        return cast(Function, dispatcher)
+
+    return compile_once
+
+
+# Left unset, the option is inherited from the caller, and all is inlined: minutes of compiling.
+inner = _inner_kernel(forceinline=False)
+inlined = _inner_kernel(forceinline=True)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INT32 = ir.IntType(32)

@@ -1,49 +1,253 @@
-"""The default search."""
+"""The default search: a genetic algorithm whose every child is improved by local search.
 
+Each generation raises a newcomer from a random start, crosses it with a member of the population,
+and lets both compete for a place. To raise a mask is to breed from it, keeping each gain, until
+that stops paying. Newcomers are independent of each other, so when several come close to the best
+score known, that score is likely the minimum and the search ends. Small problems are enumerated.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from models.compiled import kernel
+from models.forecaster import Floats
+from models.subset.breeding import Genome, conform, cross, make_genome, mutate
+from models.subset.exhaustive import score_every_mask
 from models.subset.found import Found
-from models.subset.ledger import MARGIN, SCORED, Ledger, evaluate, make_ledger, mask_key
-from models.subset.machine import borrow
-from models.subset.scorer import Bits, Integers, Scorer
+from models.subset.ledger import (
+    MARGIN,
+    MEMORY,
+    WORK,
+    Ledger,
+    best_found,
+    copy_mask,
+    draw,
+    has_work_left,
+    make_ledger,
+    mask_key,
+)
+from models.subset.local_search import Walk, symmetric_descent, tabu_walk
+from models.subset.machine import at, borrow, inlined, inner
+from models.subset.moves import SHORTLIST, Moves, make_moves
+from models.subset.scorer import Bits, Scorer
 from models.subset.space import Space
+from models.subset.tableau import Tableau, make_tableau
+
+# At effort 1. A search ends once it has done the least work and either enough newcomers agree or
+# enough generations bring nothing; or else at the most work. Work is given per possible term.
+LEAST_WORK, MOST_WORK = 130_000, 1_400_000
+CONFIRMATIONS, IDLE_GENERATIONS = 4, 20
+AGREEMENT = 0.75  # scores this close count as one result
+ENUMERATION_WORK = 30_000_000  # a problem that costs no more is enumerated
+
+POPULATION = 4
+NEWCOMER_PATIENCE, CHILD_PATIENCE = 15, 10  # fruitless offspring before a mask counts as raised
+NARROW_TERMS = 300  # with more terms than this, patience grows and starts get sparser
+PROMISING = 4.0  # an offspring this close to its parent's score is polished over all terms
+
+# A slight excess of weight on fit offsets what the fixed covariance misses.
+EXPLORE = Walk(patience=6, fit_weight=1.05, verified=0, slack=0.0)
+REFINE = Walk(patience=3, fit_weight=1.05, verified=1, slack=2.0)
+POLISH = Walk(patience=3, fit_weight=1.05, verified=4, slack=2.0)
+SURVEY = Walk(patience=1, fit_weight=1.0, verified=SHORTLIST, slack=math.inf)
 
 
-class Descent(NamedTuple):
-    mask: Bits
-    genes: Integers
-    size: int
-    span: int
+class Evolution(NamedTuple):
+    least_work: int
+    confirmations: int
+    idle_generations: int
+    most_generations: int
+    breadth: float  # 1, or more for a wide panel
+    masks: Bits  # the population
+    scores: Floats
+    parent: Bits  # the mask being raised
+    history: Floats
+
+
+@inner
+def _improve(
+    scorer: Scorer,
+    ledger: Ledger,
+    tableau: Tableau,
+    moves: Moves,
+    genome: Genome,
+    parent: Bits,
+    optimism: float,
+    bar: float,
+) -> float:
+    """Improve the child within its focus and, if it then scores below `bar`, over all terms."""
+    child = genome.child
+    conform(genome, ledger.counters, scorer.regressor_limit)
+    ledger.counters[WORK] += 6 * ledger.terms
+    if genome.symmetric:
+        score = symmetric_descent(scorer, ledger, child, genome.focus)
+        return symmetric_descent(scorer, ledger, child, genome.free) if score < bar else score
+
+    explore = Walk(EXPLORE.patience, EXPLORE.fit_weight * optimism, EXPLORE.verified, EXPLORE.slack)
+    score = tabu_walk(scorer, ledger, tableau, moves, child, parent, genome.focus, explore)
+    refined = False
+    while score < (bar if refined else math.inf):
+        key, before = mask_key(child, ledger.terms), score
+        if ledger.settled_keys[key & (MEMORY - 1)] == key:
+            break
+        focus, walk = (genome.free, POLISH) if refined else (genome.focus, REFINE)
+        score = tabu_walk(scorer, ledger, tableau, moves, child, child, focus, walk)
+        if refined and score == before:
+            ledger.settled_keys[key & (MEMORY - 1)] = key
+        refined = True
+    return score
+
+
+@inner
+def _raise(
+    scorer: Scorer,
+    ledger: Ledger,
+    tableau: Tableau,
+    moves: Moves,
+    genome: Genome,
+    evolution: Evolution,
+    optimism: float,
+    patience: int,
+    mates: int,
+) -> float:
+    """Raise the child into `evolution.parent`. It may cross with the first `mates` members."""
+    parent = evolution.parent
+    best, idle, unmutated = math.inf, 0, genome.child
+    while True:
+        score = _improve(
+            scorer, ledger, tableau, moves, genome, unmutated, optimism, best + PROMISING
+        )
+        if score < best - MARGIN:
+            best, idle = score, 0
+            copy_mask(genome.child, parent, ledger.terms)
+        idle += 1
+        if idle > patience * evolution.breadth or best == math.inf or not has_work_left(ledger):
+            return best
+        copy_mask(parent, genome.child, ledger.terms)
+        if mates and draw(ledger.counters, 4) == 0:
+            mate = at(evolution.masks, draw(ledger.counters, mates) * ledger.terms)
+            cross(genome, ledger.counters, mate)
+            optimism, unmutated = 1.0, genome.child
+        else:
+            optimism, unmutated = mutate(genome, ledger.counters), parent
+
+
+@inlined
+def _admit(evolution: Evolution, terms: int, score: float) -> bool:
+    """Let the mask just raised replace the worst member; return False if it is a member already."""
+    worst = 0
+    for member in range(POPULATION):
+        if abs(evolution.scores[member] - score) < MARGIN:
+            return False
+        if evolution.scores[member] > evolution.scores[worst]:
+            worst = member
+    if score < evolution.scores[worst]:
+        evolution.scores[worst] = score
+        copy_mask(evolution.parent, at(evolution.masks, worst * terms), terms)
+    return score < math.inf
+
+
+@kernel(inline="always")  # Compiled apart, it would add seconds to the first run.
+def _generation(
+    scorer: Scorer,
+    ledger: Ledger,
+    tableau: Tableau,
+    moves: Moves,
+    genome: Genome,
+    evolution: Evolution,
+    first: bool,
+) -> float:
+    """Raise a newcomer and its child with a member; return the newcomer's score."""
+    counters, terms = ledger.counters, ledger.terms
+    members, optimism = 0, 1.0
+    for member in range(POPULATION):
+        members += evolution.scores[member] < math.inf
+    copy_mask(genome.forced, genome.child, terms)
+    if not first:
+        mutate(genome, counters)
+        optimism += draw(counters, 200) / 100 / evolution.breadth
+    copy_mask(genome.free, genome.focus, terms)
+    newcomer = _raise(
+        scorer, ledger, tableau, moves, genome, evolution, optimism, NEWCOMER_PATIENCE, 0
+    )
+    if _admit(evolution, terms, newcomer) and members:
+        copy_mask(evolution.parent, genome.child, terms)
+        cross(genome, counters, at(evolution.masks, draw(counters, members) * terms))
+        _admit(
+            evolution,
+            terms,
+            _raise(scorer, ledger, tableau, moves, genome, evolution, 1.0, CHILD_PATIENCE, members),
+        )
+    return newcomer
+
+
+@inlined
+def _best_place(ledger: Ledger) -> int:
+    best = 0
+    for place in range(ledger.keep):
+        if ledger.best_scores[place] < ledger.best_scores[best] - MARGIN:
+            best = place
+    return best
 
 
 @kernel(no_cfunc_wrapper=True)
-def _descend(owned_scorer: Scorer, owned_ledger: Ledger, owned: Descent) -> None:
-    scorer, ledger, state = borrow(owned_scorer), borrow(owned_ledger), borrow(owned)
-    best, previous = np.inf, np.inf
-    best = evaluate(scorer, ledger, state.mask, mask_key(state.mask, ledger.terms), True)
-    while best < previous:
-        previous = best
-        for gene in range(state.size):
-            for attempt in range(2):
-                for row in range(state.span):
-                    state.mask[state.genes[gene] + row * scorer.regressors] ^= 1
-                if attempt == 0:
-                    key = mask_key(state.mask, ledger.terms)
-                    score = evaluate(scorer, ledger, state.mask, key, True)
-                    if score < best - MARGIN:
-                        best = score
-                        break
+def _evolve(
+    owned_scorer: Scorer,
+    owned_ledger: Ledger,
+    owned_tableau: Tableau,
+    owned_moves: Moves,
+    owned_genome: Genome,
+    owned_evolution: Evolution,
+) -> int:
+    """Run the whole search, leaving its best models in the ledger; return the generations."""
+    scorer, ledger, tableau = borrow(owned_scorer), borrow(owned_ledger), borrow(owned_tableau)
+    moves, genome, evolution = borrow(owned_moves), borrow(owned_genome), borrow(owned_evolution)
+    standing, confirmations, idle, generation = math.inf, 0, 0, 0
+    while generation < evolution.most_generations and has_work_left(ledger):
+        newcomer = _generation(scorer, ledger, tableau, moves, genome, evolution, generation == 0)
+        best = evolution.history[generation] = ledger.best_scores[_best_place(ledger)]
+        generation, idle = generation + 1, idle + 1
+        if best < standing - AGREEMENT:
+            standing, confirmations, idle = best, 0, 0
+        confirmations += newcomer < best + AGREEMENT
+        settled = confirmations >= evolution.confirmations or idle >= evolution.idle_generations
+        if settled and ledger.counters[WORK] >= evolution.least_work:
+            break
+
+    # Score the winner's nearest neighbours: they are its likeliest runners-up.
+    winner = at(ledger.best_masks, _best_place(ledger) * ledger.terms)
+    copy_mask(winner, genome.child, ledger.terms)
+    if standing < math.inf and not genome.symmetric:
+        tabu_walk(scorer, ledger, tableau, moves, genome.child, genome.child, genome.free, SURVEY)
+    evolution.history[generation - 1] = ledger.best_scores[_best_place(ledger)]
+    return generation
 
 
 def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep: int) -> Found:
-    ledger = make_ledger(space.free.size, seed, keep)
-    span = scorer.equations if space.symmetric else 1
-    start = space.forced.ravel().astype(np.uint8)
-    _descend(scorer, ledger, Descent(start, space.genes, len(space.genes), span))
-    order = np.argsort(ledger.best_scores, kind="stable")[: np.isfinite(ledger.best_scores).sum()]
-    masks = ledger.best_masks.view(bool).reshape(keep, *space.free.shape)[order]
-    scores = ledger.best_scores[order]
-    return Found(masks, scores, scores[:1], int(ledger.counters[SCORED]))
+    """Find the `keep` best masks. The result depends on the arguments alone, never on the clock."""
+    terms, free_terms, genes = space.free.size, int(space.free.sum()), len(space.genes)
+    ledger = make_ledger(scorer, seed, keep, effort * MOST_WORK * terms)
+    typical_work = int(ledger.score_work[space.forced.sum() + free_terms // 2])
+    if genes == 0 or 2**genes * typical_work <= effort * ENUMERATION_WORK:
+        score_every_mask(scorer, ledger, space)
+        return best_found(ledger, space, np.array([ledger.best_scores.min()]), exhaustive=True)
+
+    most_generations = math.ceil(5 * IDLE_GENERATIONS * effort)
+    evolution = Evolution(
+        least_work=int(effort * LEAST_WORK * free_terms),
+        confirmations=math.ceil(effort * CONFIRMATIONS),
+        idle_generations=math.ceil(effort * IDLE_GENERATIONS),
+        most_generations=most_generations,
+        breadth=max(1.0, terms / NARROW_TERMS),
+        masks=np.zeros(POPULATION * terms, np.uint8),
+        scores=np.full(POPULATION, np.inf),
+        parent=np.zeros(terms, np.uint8),
+        history=np.empty(most_generations),
+    )
+    genome = make_genome(space, scorer.size_charges)
+    generations = _evolve(
+        scorer, ledger, make_tableau(scorer), make_moves(terms), genome, evolution
+    )
+    return best_found(ledger, space, evolution.history[:generations])

@@ -29,6 +29,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
     kind: ClassVar[str] = "subset-var"
     fit_type: ClassVar[type[Fit]] = SubsetFit
+    version: ClassVar[int] = 2
 
     lags: int = Field(5, ge=1, le=100, description="Past days of each series that may be used.")
     criterion: CriterionName = Field(
@@ -74,6 +75,10 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
         window, space, scorer = self.prepare(returns)
         search = memetic_search if self.search == "memetic" else paper_search
+        if self.search == "memetic" and self.bias_term == "stacked":
+            # On short windows even noise is fitted right up to the criterion's limit.
+            limit = max(math.ceil(scorer.regressor_limit / 2), int(space.forced.any(axis=0).sum()))
+            scorer = scorer._replace(regressor_limit=limit)
         found = search(scorer, space, self.seed, self.effort, self.keep)
         if not len(found.scores):
             raise ModelError(

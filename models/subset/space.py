@@ -17,6 +17,7 @@ Mask = NDArray[np.bool_]
 class Space(NamedTuple):
     """A gene is one free term or, if `symmetric`, one free regressor in all equations."""
 
+    series: int
     responses: list[int]  # the series that have an equation
     forced: Mask  # (p, K)
     free: Mask  # (p, K): neither forced nor forbidden
@@ -64,7 +65,7 @@ def make_space(
     """Resolve patterns such as "SPY:QQQ(1)" and "*:const"."""
     shape = (len(responses), 1 + len(series) * lags)
     if not (forced or forbidden):
-        return Space(responses, np.zeros(shape, bool), np.ones(shape, bool), symmetric)
+        return Space(len(series), responses, np.zeros(shape, bool), np.ones(shape, bool), symmetric)
     names = term_names([series[place] for place in responses], regressor_names(series, lags))
     kept = _matches(forced, names, "forced").reshape(shape)
     banned = _matches(forbidden, names, "forbidden").reshape(shape)
@@ -76,7 +77,7 @@ def make_space(
             f"{names[(kept & banned).argmax()]} is both forced and forbidden{note}. "
             "Remove it from model.forced or model.forbidden."
         )
-    return Space(responses, kept, ~(kept | banned), symmetric)
+    return Space(len(series), responses, kept, ~(kept | banned), symmetric)
 
 
 def _matches(patterns: Sequence[str], names: list[str], setting: str) -> Mask:

@@ -184,7 +184,8 @@ def searches(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section, Section
             row(f"the paper's algorithm, best of {sizes.aic_replications}", plain_aic),
             row("our search", best_aic),
         ],
-        "The plain algorithm starts from about 93 terms and stops far from AIC's minimum.",
+        "The plain algorithm starts from about 93 terms and stops short of AIC's minimum, so the "
+        "size that it ends at depends on details of it that the paper leaves open.",
         one_draw=True,
         headline={"size": len(plain_aic.positions)},
     )

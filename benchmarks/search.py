@@ -1,0 +1,84 @@
+"""Judge and time the subset search on real windows: python -m benchmarks.search [--quick]."""
+
+import resource
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from benchmarks.scoring import literal_seconds, quick_mode
+from benchmarks.search_cases import Case, held_out_cases, panel_returns, reference_cases
+from models.subset.model import SubsetVAR
+from tests.shared import SHARED
+
+SIX_ETFS = tuple(f"etfs/{symbol}.csv" for symbol in ("SPY", "QQQ", "IWM", "MDY", "TLT", "GLD"))
+
+
+def judge(name: str, cases: list[Case], effort: float, seeds: int, yardstick: float) -> None:
+    start = time.perf_counter()
+    gaps = np.array(
+        [
+            SubsetVAR(lags=case.lags, effort=effort, seed=seed).fit(case.returns).score
+            - case.best_score
+            for case in cases
+            for seed in range(seeds)
+        ]
+    )
+    seconds = (time.perf_counter() - start) / len(gaps)
+    print(
+        f"{name:9}  {effort:6}  {len(gaps):5}  {np.mean(gaps <= 1):10.1%}"
+        f"  {np.mean(gaps < -1e-3):8.1%}  {gaps.max():9.2f}  {seconds * 1e3:7.1f}"
+        f"  {seconds / yardstick:14.1f}"
+    )
+
+
+def time_wide_panel() -> None:
+    stocks = tuple(f"stocks/{path.name}" for path in sorted((SHARED / "data/stocks").glob("*.csv")))
+    for end in ("2017-12-29", "2020-12-31"):  # a calm window and a wild one
+        returns = panel_returns(stocks).loc[:end].iloc[-502:]
+        start = time.perf_counter()
+        fit = SubsetVAR(lags=2).fit(returns)
+        print(
+            f"{len(stocks)} stocks, 2 lags, 500 days to {end}: {len(fit.positions)} terms in "
+            f"{time.perf_counter() - start:.2f} s (target: 5)"
+        )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"Peak memory: {megabytes:.0f} MB (target: 1,000)")
+
+
+def time_daily_retraining(stride: int) -> None:
+    returns = panel_returns(SIX_ETFS)
+    ends = range(255, len(returns) + 1)
+    start = time.perf_counter()
+    with ThreadPoolExecutor(2) as pool:
+        fits = list(
+            pool.map(SubsetVAR().fit, (returns.iloc[end - 255 : end] for end in ends[::stride]))
+        )
+    seconds = (time.perf_counter() - start) * len(ends) / len(fits)
+    basis = f", scaled up from {len(fits)}" if stride > 1 else ""
+    print(
+        f"{len(ends):,} daily fits of six ETFs on two threads{basis}: {seconds:.0f} s (target: 180)"
+    )
+
+
+def main() -> None:
+    quick = quick_mode(__doc__)
+    if not SHARED.is_dir():
+        sys.exit("This benchmark needs the real prices in ../shared.")
+    sets = {"reference": reference_cases(), "held out": held_out_cases()}
+    SubsetVAR(effort=0.01).fit(sets["reference"][0].returns)  # Compile.
+    yardstick = literal_seconds()
+    print(f"One literal score: {yardstick * 1e3:.2f} ms. Target: 80% within 1.0 in 40 of them.")
+    print("windows    effort   fits  within 1.0  below it  worst gap  ms each  literal scores")
+    for effort in (1,) if quick else (0.25, 1, 4):
+        for name, cases in sets.items():
+            judge(name, cases, effort, 1 if quick else 10, yardstick)
+    print()
+    time_wide_panel()
+    time_daily_retraining(stride=50 if quick else 1)
+
+
+if __name__ == "__main__":
+    main()
