@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from models.custom import Custom
 from models.forecaster import AnyForecaster, Fit
+from storage.errors import StorageError
 from strategies.rules import Section
 from trader.errors import InputError
 from trader.settings import Settings
@@ -75,7 +76,10 @@ def forecaster_class(kind: str) -> type[AnyForecaster]:
 def load_fit(kind: str, data: str) -> Fit:
     """Read a stored fit. This runs none of a user's code."""
     forecaster = Custom if kind == Custom.kind else forecaster_class(kind)
-    return forecaster.fit_type.model_validate_json(data)
+    try:
+        return forecaster.fit_type.model_validate_json(data)
+    except ValidationError:
+        raise StorageError(f"A stored {kind} model is damaged. Restore a backup.") from None
 
 
 def model_keys() -> list[str]:

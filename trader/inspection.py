@@ -14,7 +14,7 @@ from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
 from storage.database import Database
 from storage.fits import read_fits
-from trader.catalog import build_lineup
+from trader.catalog import build_lineup, load_fit
 from trader.config import ConfigSource, read_config
 from trader.data.dataset import build_dataset
 from trader.data.sources import Prices, load_listings
@@ -222,9 +222,7 @@ def fit(
         if result.data is None:
             raise ModelError(f"The window up to {panel.dates[-1].date()} fails: {result.error}")
         window = pd.DataFrame(slot.window(plan.start), panel.dates[-slot.length :], slot.symbols)
-        models.append(
-            examine(slot.model, slot.model.fit_type.model_validate_json(result.data), window, steps)
-        )
+        models.append(examine(slot.model, load_fit(result.kind, result.data), window, steps))
     by_target = dict(zip(settings.trading.targets, ahead.values[0, 0].tolist(), strict=True))
     reasons = [f"No position would be taken: {reason}." for reason in ahead.reasons[0] if reason]
     return Inspection(models, by_target, [*reasons, *dataset.notes])

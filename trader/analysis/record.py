@@ -60,6 +60,23 @@ class Record:
     def traded_value(self) -> pd.Series:
         return self.traded("value").sum(axis=1)
 
+    def growth_at_cost(self, charge: float) -> Floats:
+        """Each day's growth of equity, had commission and slippage together been `charge`."""
+        uncharged, turnover = self._uncharged_growth
+        return uncharged - charge * turnover
+
+    @cached_property
+    def turnover(self) -> Floats:
+        """Each day's traded value, over the equity that the day began with."""
+        return self._uncharged_growth[1]
+
+    @cached_property
+    def _uncharged_growth(self) -> tuple[Floats, Floats]:
+        equity = self.pnl["equity"]
+        before = equity.shift(fill_value=self.settings.trading.cash).to_numpy()
+        turnover = self.traded_value.to_numpy() / before
+        return equity.to_numpy() / before + self.settings.costs.proportional * turnover, turnover
+
     def traded(self, column: str) -> pd.DataFrame:
         """Each day's sum of a column of the trades, or of their `value` or signed `cost`."""
         trades = self.history.trades

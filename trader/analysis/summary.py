@@ -1,4 +1,4 @@
-"""The figures of one run. `docs/statistics.md` gives each one's convention."""
+"""The figures of one run. `docs/trading.md` gives each one's convention."""
 
 import math
 from typing import Any
@@ -70,12 +70,11 @@ def _skill(record: Record) -> dict[str, float]:
 
 def _activity(record: Record) -> dict[str, float]:
     pnl = record.pnl
-    before = pnl["equity"].shift(fill_value=record.settings.trading.cash)
     years = len(pnl) / record.panel.periods_per_year
     return {
         "days_flat": float((record.signals == 0).mean()),
         "trades": len(record.history.trades),
-        "turnover": float((record.traded_value / before).sum() / years),
+        "turnover": float(record.turnover.sum() / years),
         "costs_paid": float(pnl["fees"].sum() + pnl["borrow"].sum()),
         "break_even_bps": _break_even(record) / BASIS_POINT,
     }
@@ -86,14 +85,10 @@ def _break_even(record: Record) -> float:
 
     Each day's return is recharged and compounded. It is negative if the run loses without costs.
     """
-    equity, costs = record.pnl["equity"], record.settings.costs
-    before = equity.shift(fill_value=record.settings.trading.cash).to_numpy()
-    turnover = record.traded_value.to_numpy() / before
-    uncharged = equity.to_numpy() / before + costs.proportional * turnover
-    hurdle = np.log1p(cash_returns(equity.index, costs.cash_rate)).sum()
+    hurdle = np.log1p(cash_returns(record.pnl.index, record.settings.costs.cash_rate)).sum()
 
     def beats_cash(charge: float) -> bool:
-        growth = uncharged - charge * turnover
+        growth = record.growth_at_cost(charge)
         return bool(growth.min() > 0 and np.log(growth).sum() > hurdle)
 
     low, high = -1.0, 1.0

@@ -1,5 +1,6 @@
 """A run's summary in words and rows, the same for the terminal, notebooks and reports."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def headline(settings: Settings, summary: Summary) -> str:
     return (
         f"{model_name(settings)} trading {listed(targets, 6)}, {summary['first_day']} to"
         f" {summary['last_day']}; window {settings.schedule.window}, retrained every"
-        f" {plural(every, 'day') if isinstance(every, int) else every}"
+        f" {every if isinstance(every, str) else 'day' if every == 1 else f'{every} days'}"
     )
 
 
@@ -68,7 +69,7 @@ def performance_table(summary: Summary) -> Table:
         ["Total return", *(signed_percent(each["total_return"]) for each in figures)],
         ["Return a year", *(signed_percent(each["annual_return"]) for each in figures)],
         ["Volatility", *(percent(each["volatility"]) for each in figures)],
-        ["Sharpe ratio", *(number(each["sharpe"]) for each in figures)],
+        ["Sharpe ratio", *(judged_sharpe(each) for each in figures)],
         ["Its 95% interval", *(_interval(each) for each in figures)],
         ["Worst drawdown", *(percent(each["max_drawdown"]) for each in figures)],
     ]
@@ -80,7 +81,7 @@ def trading_table(summary: Summary) -> Table:
     calls, trades = plural(metrics["calls"], "call"), plural(metrics["trades"], "trade")
     break_even = [number(metrics["break_even_bps"], ",.1f"), "bp of traded value"]
     if (metrics["break_even_bps"] or 0) < 0:
-        break_even = ["none", "it loses before costs"]
+        break_even = ["none", "it trails cash even at 0 bp"]
     rows = [
         ["Hit rate", percent(metrics["hit_rate"]), f"of {calls}, fill to fill"],
         ["Direction test", p_value(metrics["direction_p_value"]), "Pesaran-Timmermann p-value"],
@@ -121,6 +122,15 @@ def assumptions(settings: Settings) -> Iterator[str]:
         yield "No trading costs are charged. Set costs.commission_bps and costs.slippage_bps."
     if indices := [symbol for symbol in settings.traded if symbol.startswith("^")]:
         yield f"{listed(indices)}: a price index is untradable, and has no dividends."
+
+
+def judged_sharpe(result: dict[str, Any]) -> str:
+    """A few days give huge ratios that mean nothing, so one with no interval is not shown."""
+    return number(
+        None
+        if result["sharpe_low"] is None or math.isnan(result["sharpe_low"])
+        else result["sharpe"]
+    )
 
 
 def _interval(figures: dict[str, Any]) -> str:

@@ -26,7 +26,7 @@ def to_bars(vendor: pd.DataFrame, *, unadjusted: bool = False) -> pd.DataFrame:
         splits = _unapplied_splits(vendor, step)
         factor = np.cumprod(splits)
         if vendor["dividend"].isna().all():
-            paid = _distributions_from_steps(vendor, step / splits, factor)
+            paid = _distributions_from_steps(vendor, step, splits)
         elif looks_adjusted(vendor) and not unadjusted:
             paid = np.zeros(len(vendor))
         else:
@@ -81,10 +81,10 @@ def _unapplied_splits(vendor: pd.DataFrame, step: Floats) -> Floats:
     return splits
 
 
-def _distributions_from_steps(vendor: pd.DataFrame, step: Floats, factor: Floats) -> Floats:
+def _distributions_from_steps(vendor: pd.DataFrame, step: Floats, splits: Floats) -> Floats:
     adjusted = vendor["adj_close"].to_numpy()
-    previous_close = (vendor["close"] * factor).shift().to_numpy()
-    share = 1 - 1 / step
+    previous_close = (vendor["close"] * np.cumprod(splits)).shift().to_numpy()
+    share = 1 - splits / step
     rounding = rounding_unit(adjusted) * (1 / adjusted + 1 / vendor["close"].to_numpy())
     # Steps down count too: keeping only those up would turn a vendor's errors into income.
     real = np.abs(share) > np.maximum(NOISE, rounding)

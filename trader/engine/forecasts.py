@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from models.forecaster import Floats
 from storage.database import Database
 from storage.fits import read_fits
+from trader.catalog import load_fit
 from trader.data.panel import STALE_AFTER
 from trader.engine.plan import Plan, Slot
 
@@ -64,7 +65,7 @@ def _slot_forecasts(
         if stored.data is None:
             failures[first - start : replaced - start] = f"the fit failed: {stored.error}"
             continue
-        fit = model.fit_type.model_validate_json(stored.data)
+        fit = load_fit(stored.kind, stored.data)
         for row in range(first, replaced):
             values[row - start] = model.forecast(fit, changes[window_start : row + 1], steps)
     return values[:, :, columns], failures, seconds

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trader.errors import InputError
+from trader.formats import plural
 from trader.settings import Schedule
 
 PERIODS = {"week": "W", "month": "M", "quarter": "Q"}
@@ -26,7 +27,8 @@ def retraining_dates(
     if len(scheduled := dates[due & (rows >= needed)]):
         return scheduled
     raise InputError(
-        f"Too little history: a window of {schedule.window} rows and {presample} lags needs"
+        f"Too little history: a window of {schedule.window} rows and {plural(presample, 'lag')}"
+        " needs"
         f" {needed + 1} trading days by a retraining day, and the data has {len(dates)}"
         f" ({dates[0].date()} to {dates[-1].date()}). Shorten schedule.window, or add data."
     )

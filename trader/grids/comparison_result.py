@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from trader.formats import listed, money, number, p_clause, p_value, percent, plural, signed_percent
-from trader.grids.judgement import SIGNIFICANCE
+from trader.grids.judgement import SIGNIFICANCE, standing
 from trader.grids.stored import GridResult
 from trader.pages import Page, Table
 
@@ -51,7 +51,7 @@ class Comparison(GridResult):
         forecasting = f"No model forecasts better than zero does, {ahead}."
         if better:
             forecasting = f"Better than the zero forecast, {ahead}: {listed(better, 6)}."
-        top = max(self.feasible, key=lambda member: member.metrics["sharpe"] or 0)
+        top = max(self.feasible, key=lambda member: standing(member.run))
         if top.metrics["sharpe_low"] is None:
             return forecasting
         luck = (
@@ -132,7 +132,7 @@ class Comparison(GridResult):
                 row["model"],
                 str(row["horizon"]),
                 *(number(row.get(name), ".4g") for name in ("mse", "rmse", "mae")),
-                number(row.get("mse_over_zero"), ".3f"),
+                number(row.get("mse_over_zero"), "#.4g"),
                 _against_zero(row),
                 p_value(row.get("dm_p_value_against_first")),
             ]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from storage.runs import StoredRun
 from trader.analysis import overfitting
 from trader.analysis.performance import NORMAL, Z_95, cash_returns, performance, period_returns
 from trader.analysis.record import Record
@@ -20,9 +21,10 @@ SEED = "model.seed"
 RESAMPLED = ("spa_p_value", "spa_p_value_buy_and_hold", "confidence_set", "pbo", "walk_forward")
 
 
-def best_cell(cells: list[Cell]) -> Cell:
-    """The highest Sharpe ratio. A cell that never traded scores 0, and a ruined one comes last."""
-    return max(cells, key=lambda cell: (not _summary(cell)["ruined"], _sharpe(cell)))
+def standing(run: StoredRun | None) -> tuple[bool, float]:
+    """Ranks by Sharpe ratio. A run that never traded scores 0, and a ruined one comes last."""
+    assert run is not None
+    return not run.summary["ruined"], run.summary["metrics"]["sharpe"] or 0.0
 
 
 def resample(cells: list[Cell], equity: pd.DataFrame, best: Record) -> dict[str, Any]:
@@ -43,9 +45,9 @@ def resample(cells: list[Cell], equity: pd.DataFrame, best: Record) -> dict[str,
     }
 
 
-def deflate(best: Cell, trial_sharpes: list[float | None]) -> dict[str, Any]:
+def deflate(best: StoredRun, trial_sharpes: list[float | None]) -> dict[str, Any]:
     """Every stored trial counts, and one that never traded as a Sharpe ratio of 0."""
-    metrics, sharpes = _summary(best)["metrics"], [sharpe or 0.0 for sharpe in trial_sharpes]
+    metrics, sharpes = best.summary["metrics"], [sharpe or 0.0 for sharpe in trial_sharpes]
     probability = p_value = None
     if metrics["sharpe_low"] is not None:
         error = (metrics["sharpe"] - metrics["sharpe_low"]) / Z_95
@@ -72,9 +74,8 @@ def seed_luck(cells: list[Cell]) -> dict[str, float | None] | None:
     """The spread of the Sharpe ratio that the seed alone causes, beside that of other settings."""
     groups = defaultdict(list)
     for cell in cells:
-        groups[repr({key: v for key, v in cell.varied.items() if key != SEED})].append(
-            _sharpe(cell)
-        )
+        others = {key: value for key, value in cell.varied.items() if key != SEED}
+        groups[repr(others)].append(standing(cell.run)[1])
     repeated = [sharpes for sharpes in groups.values() if len(sharpes) > 1]
     if SEED not in cells[0].varied or not repeated:
         return None
@@ -105,15 +106,6 @@ def _excess(equity: pd.Series, cell: Cell) -> Floats:
     return excess
 
 
-def _summary(cell: Cell) -> dict[str, Any]:
-    assert cell.run is not None
-    return cell.run.summary
-
-
 def _run_id(cell: Cell) -> int:
     assert cell.run is not None
     return cell.run.id
-
-
-def _sharpe(cell: Cell) -> float:
-    return float(_summary(cell)["metrics"]["sharpe"] or 0.0)

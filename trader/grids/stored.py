@@ -114,6 +114,10 @@ class GridResult(Stored):
         for error, labels in list(infeasible.items())[:REASONS_SHOWN]:
             yield f"Not run: {listed(labels)}. {error}"
         stored = [member.run for member in self.feasible if member.run]
+        if ruined := [
+            each.label for each in self.feasible if each.run and each.run.summary["ruined"]
+        ]:
+            yield f"Ruined, and stopped there: {listed([f'({label})' for label in ruined])}."
         assumed = Counter(
             note
             for run in stored

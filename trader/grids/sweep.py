@@ -85,7 +85,7 @@ def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
 
 def _judge(database: Database, grid: Grid, key: str) -> dict[str, Any]:
     cells = grid.feasible
-    best = judgement.best_cell(cells)
+    best = max(cells, key=lambda cell: judgement.standing(cell.run))
     assert best.run is not None
     assert best.plan is not None
     with database.read() as transaction:
@@ -97,7 +97,7 @@ def _judge(database: Database, grid: Grid, key: str) -> dict[str, Any]:
         equity = read_equity(database, [cell.run.id for cell in cells if cell.run])
         statistics = judgement.resample(cells, equity, Result(database, best.run).record)
     statistics = {name: statistics[name] for name in judgement.RESAMPLED} | judgement.deflate(
-        best, trials
+        best.run, trials
     )
     return {
         "first_day": best.run.summary["first_day"],

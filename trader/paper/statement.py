@@ -1,5 +1,6 @@
 """A paper account as it stands: positions, orders, record and health."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import from_json, to_json
 
+from models.custom import Custom
 from storage import accounts
 from storage.database import Database
 from storage.fits import StoredFit, read_fits
@@ -36,7 +38,7 @@ def status(
     with Database(db, create=False) as database:
         with database.read() as transaction:
             run = get_account(transaction, name).run
-        return Statement(database, run, whole_shares=whole_shares)
+        return Statement(database, run, whole_shares=whole_shares, may_fit=True)
 
 
 class Statement(Result):
@@ -44,7 +46,16 @@ class Statement(Result):
 
     exports = (*Result.exports, "orders", "events")
 
-    def __init__(self, database: Database, stored: StoredRun, *, whole_shares: bool = False):
+    def __init__(
+        self,
+        database: Database,
+        stored: StoredRun,
+        *,
+        whole_shares: bool = False,
+        may_fit: bool = False,
+    ):
+        """Only with `may_fit` can ranking the account fit models, or run a user's forecaster."""
+        self._may_fit = may_fit
         # One snapshot, since a service may store a day at any moment.
         with database.read() as transaction:
             self.account = get_account(transaction, stored.name)
@@ -91,8 +102,11 @@ class Statement(Result):
 
     @cached_property
     def expectation(self) -> dict[str, Any]:
+        fits = self._current_fits
+        if not self._may_fit and any(fit.kind == Custom.kind for fit in fits):
+            return {"reason": "only `trader paper status` runs your own forecaster"}
+        seconds = float(np.mean([fit.seconds for fit in fits])) if self._may_fit else math.inf
         with self.database:
-            seconds = float(np.mean([fit.seconds for fit in self._current_fits]))
             return among_backtest_periods(self.database, self.record, seconds)
 
     @cached_property
@@ -142,7 +156,9 @@ class Statement(Result):
             tables += [wording.performance_table(self.summary), wording.trading_table(self.summary)]
         title = f"Account {self.stored.name} ({self.account.status})"
         verdict = wording.verdict(self.settings, self.summary)
-        if self.on_time["late_days"] and self.summary["days"] > 1:
+        if self.summary["days"] == 1:
+            verdict = "The account has just opened."
+        elif self.on_time["late_days"]:
             late = self.on_time["late_days"] / self.summary["days"]
             verdict += f" {percent(late, 0)} of its signals were made late."
         return Page(

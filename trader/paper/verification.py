@@ -12,6 +12,7 @@ from models.forecaster import Floats
 from storage import panels, runs
 from storage.accounts import Terms
 from storage.database import Database
+from storage.errors import StorageError
 from storage.fits import StoredFit, read_fits
 from storage.runs import History
 from strategies.records import Book
@@ -171,7 +172,7 @@ def _same_fit(then: StoredFit, now: StoredFit) -> bool:
         return then.data == now.data
     try:
         old, new = (load_fit(now.kind, data).terms() for data in (then.data, now.data))
-    except ValueError:
+    except StorageError:
         return False
     same_terms = [term[:2] for term in old] == [term[:2] for term in new]
     return same_terms and _close([term[2] for term in old], [term[2] for term in new]).all().item()

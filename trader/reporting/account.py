@@ -1,12 +1,8 @@
 """The report of a paper account."""
 
-import copy
-import math
 from datetime import timedelta
 
-from trader.catalog import BUILT_IN
 from trader.formats import number, plural
-from trader.paper.expectation import among_backtest_periods
 from trader.paper.statement import Statement
 from trader.reporting import figures
 from trader.reporting.document import Block, Document, Section, Tile
@@ -19,7 +15,7 @@ CHANGED_TERMS = (
 
 
 def account_document(statement: Statement) -> Document:
-    page = _without_fitting(statement).page()
+    page = statement.page()
     replayable = len(statement.account.terms) == 1
     # Only the account's own tables have titles. The others belong to the performance section.
     blocks = [Block(table.title, "", table, half=True) for table in page.tables if table.title]
@@ -35,17 +31,6 @@ def account_document(statement: Statement) -> Document:
         warnings=[problem] if problem and problem != statement.stale else [],
         expires=_expires(statement),
     )
-
-
-def _without_fitting(statement: Statement) -> Statement:
-    """Ranking an account backtests its past. A report does so only from cached, built-in fits."""
-    model, frugal = statement.settings.model, copy.copy(statement)
-    if all(table["kind"] in BUILT_IN for table in model.get("members", [model])):
-        # At infinite seconds a fit, a single missing one is too much to wait for.
-        frugal.expectation = among_backtest_periods(statement.database, statement.record, math.inf)
-    else:
-        frugal.expectation = {"reason": "a report never runs your own forecaster"}
-    return frugal
 
 
 def _tiles(statement: Statement) -> list[Tile]:

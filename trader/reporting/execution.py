@@ -1,7 +1,6 @@
 """Whether a result survives other fills and other costs."""
 
-from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from strategies.rules import BASIS_POINT, Fill
 from trader.analysis.performance import performance
 from trader.analysis.record import Record
 from trader.analysis.summary import replayed
-from trader.analysis.wording import Summary
+from trader.analysis.wording import Summary, judged_sharpe
 from trader.formats import number, signed_percent
 from trader.reporting import figures
 from trader.reporting.document import Block, Section
@@ -23,11 +22,6 @@ COST_STEPS = 40
 
 def execution_section(record: Record, summary: Summary) -> Section:
     return Section("Fills and costs", [_fills(record, summary), _costs(record, summary)])
-
-
-def judged_sharpe(result: Mapping[str, Any]) -> str:
-    """A few days give huge ratios that mean nothing, so one with no interval is not shown."""
-    return number(None if pd.isna(result["sharpe_low"]) else result["sharpe"])
 
 
 def _fills(record: Record, summary: Summary) -> Block:
@@ -54,13 +48,10 @@ def cost_curve(record: Record, costs_bps: list[float]) -> pd.DataFrame:
     As for the break-even cost, each day's return is recharged and compounded. A charge that would
     ruin the account is left out.
     """
-    settings, equity = record.settings, record.pnl["equity"]
-    cash, costs = settings.trading.cash, settings.costs
-    before = equity.shift(fill_value=cash)
+    cash, costs = record.settings.trading.cash, record.settings.costs
     rows = {}
     for bps in costs_bps:
-        extra = bps * BASIS_POINT - costs.proportional
-        growth = (equity - extra * record.traded_value) / before
+        growth = pd.Series(record.growth_at_cost(bps * BASIS_POINT), record.pnl.index)
         if growth.min() > 0:
             recharged = cash * growth.cumprod()
             rows[bps] = performance(recharged, cash, costs.cash_rate, record.panel.periods_per_year)

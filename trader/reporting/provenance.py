@@ -1,6 +1,8 @@
 """The foot of every report: what the run was made from."""
 
 from collections import defaultdict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,7 @@ def provenance_section(run: Stored) -> Section:
         ["Versions", ", ".join(map(" ".join, stored.versions.items()))],
     ]
     by_section = defaultdict(list)
-    for key, value in (run.settings.flat() | run.summary.get("axes", {})).items():
+    for key, value in _without_folders(run.settings.flat() | run.summary.get("axes", {})).items():
         section, _, name = key.partition(".")
         by_section[section].append(f"{name}={shown(value)}" if name else shown(value))
     settings = [[section, ",\N{EN SPACE}".join(values)] for section, values in by_section.items()]
@@ -46,3 +48,12 @@ def provenance_section(run: Stored) -> Section:
             Block("Made with", "", Table(["", ""], versions, left=2), half=True),
         ],
     )
+
+
+def _without_folders(value: Any) -> Any:
+    """A page may be published, and a path tells of the machine."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

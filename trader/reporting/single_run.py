@@ -1,9 +1,9 @@
 """The report of a backtest, much of which an account shares."""
 
-from trader.analysis.wording import Summary
+from trader.analysis.wording import Summary, judged_sharpe
 from trader.formats import number, p_clause, percent, plural, signed_percent
 from trader.reporting.document import Document, Section, Tile
-from trader.reporting.execution import execution_section, judged_sharpe
+from trader.reporting.execution import execution_section
 from trader.reporting.latest_model import model_section
 from trader.reporting.positions import positions_section
 from trader.reporting.returns import consistency_section, performance_section

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trader.analysis.performance import excess_returns, sharpe_with_error
+from trader.analysis.wording import judged_sharpe
 from trader.formats import number, p_value, percent, plural, signed_percent
 from trader.grids.judgement import LEAST_PERIODS
 from trader.grids.stored import StoredCell, short_key, shown
@@ -16,7 +17,6 @@ from trader.pages import Table
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Section, Shaded, Tile, View
-from trader.reporting.execution import judged_sharpe
 from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, RATIO
 
 MOST_MAPS = 24
