@@ -59,7 +59,7 @@ def log_evidence(series: Floats, maximum: ExactMaximum) -> float:
     """Laplace's approximation to the likelihood averaged over an order's coefficients.
 
     The average is uniform over the stationary, invertible region. BIC is the same approximation
-    with the curvature taken to be the length; the real one tells nearly cancelling roots apart.
+    with the curvature taken to be the length.
     """
     p, q = maximum.p, maximum.q
     coefficients = grid.to_coefficients(maximum.point, p, q)
