@@ -47,6 +47,14 @@ def lasso(case: Case) -> np.ndarray:
     )
 
 
+def has_r_vars() -> bool:
+    command = ["Rscript", "-e", "library(vars)"]
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(command, capture_output=True).returncode
+    )
+
+
 def restrict(case: Case) -> tuple[np.ndarray, float] | None:
     """R drops the smallest t-ratio until all reach 2. It fails if that empties an equation."""
     command = ["Rscript", str(Path(__file__).with_name("search_restrict.R")), str(case.lags)]
@@ -71,10 +79,10 @@ def main() -> None:
         "the paper's GA": subset_search("paper"),
     }
     methods["lasso VAR, BIC"] = timed(lasso)
-    if shutil.which("Rscript"):
+    if has_r_vars():
         methods["R vars::restrict"] = restrict
     else:
-        print("Rscript is not on PATH, so vars::restrict is skipped.")
+        print("No Rscript with the package vars is on PATH, so vars::restrict is skipped.")
     methods["memetic (default)"](cases[0])  # Compile.
 
     print("method              windows  median gap  worst gap  ms each")

@@ -14,9 +14,9 @@ from models.subset.machine import LANES, at, inlined, inner, load, splat, store,
 
 @inlined
 def pad_with_identity(matrix: Floats, count: int) -> int:
-    """Prepare `matrix` to take `count` rows and columns; return its row length, in whole tiles."""
+    """Write the rows that round `count` rows up to whole tiles; return the rounded size."""
     size = (count + LANES - 1) & -LANES
-    for row in range(size):
+    for row in range(count, size):
         store(matrix, row * size + size - LANES, splat(0.0))
         matrix[row * size + row] = 1.0
     return size
@@ -26,19 +26,19 @@ def pad_with_identity(matrix: Floats, count: int) -> int:
 def _eliminated_tile(matrix: Floats, size: int, top: int, column: int) -> tuple[Any, Any, Any, Any]:
     """The four rows of the tile at (top, column), less their share of all finished rows."""
     first = column
-    a = b = c = d = splat(0.0)
+    a = b = c = d = e = f = g = h = splat(0.0)
     if column >= top:
         first = 0
         tile = at(matrix, top * size + column)
         a, b, c, d = load(tile, 0), load(tile, size), load(tile, 2 * size), load(tile, 3 * size)
-    for row in range(first, top, 2):
+    for row in range(first, top, 2):  # Two sets of sums, so that neither waits for the other.
         one, two = at(matrix, row * size), at(matrix, row * size + size)
         x, y = load(one, column), load(two, column)
-        a = a - one[top] * x - two[top] * y
-        b = b - one[top + 1] * x - two[top + 1] * y
-        c = c - one[top + 2] * x - two[top + 2] * y
-        d = d - one[top + 3] * x - two[top + 3] * y
-    return a, b, c, d
+        a, e = a - one[top] * x, e + two[top] * y
+        b, f = b - one[top + 1] * x, f + two[top + 1] * y
+        c, g = c - one[top + 2] * x, g + two[top + 2] * y
+        d, h = d - one[top + 3] * x, h + two[top + 3] * y
+    return a - e, b - f, c - g, d - h
 
 
 @inlined
@@ -55,16 +55,19 @@ def _invert_diagonal_tile(matrix: Floats, size: int, top: int, tolerance: float)
 
     # L D L' first, which keeps the slow square roots out of the chain of dependent steps.
     d0 = r0[0]
-    l10, l20, l30 = r0[1] / d0, r0[2] / d0, r0[3] / d0
+    v0 = 1 / d0
+    l10, l20, l30 = r0[1] * v0, r0[2] * v0, r0[3] * v0
     d1, u12, u13 = r1[1] - l10 * r0[1], r1[2] - l10 * r0[2], r1[3] - l10 * r0[3]
-    l21, l31 = u12 / d1, u13 / d1
+    v1 = 1 / d1
+    l21, l31 = u12 * v1, u13 * v1
     d2, u23 = r2[2] - l20 * r0[2] - l21 * u12, r2[3] - l20 * r0[3] - l21 * u13
-    l32 = u23 / d2
+    v2 = 1 / d2
+    l32 = u23 * v2
     d3 = r3[3] - l30 * r0[3] - l31 * u13 - l32 * u23
     if not (d0 > floors[0] and d1 > floors[1] and d2 > floors[2] and d3 > floors[3]):
         return math.nan
 
-    s0, s1, s2, s3 = 1 / math.sqrt(d0), 1 / math.sqrt(d1), 1 / math.sqrt(d2), 1 / math.sqrt(d3)
+    s0, s1, s2, s3 = math.sqrt(v0), math.sqrt(v1), math.sqrt(v2), math.sqrt(1 / d3)
     i20, i31 = l21 * l10 - l20, l32 * l21 - l31
     r0[0], r0[1], r0[2], r0[3] = s0, 0.0, 0.0, 0.0
     r1[0], r1[1], r1[2], r1[3] = -s1 * l10, s1, 0.0, 0.0

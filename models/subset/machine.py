@@ -85,18 +85,24 @@ def borrow(_: Any, record: Any) -> _Lowering:
     return borrowed(record), lower
 
 
+def _offset(builder: Any, arguments: Any) -> Any:
+    # A kernel that gets here has short loops, which LLVM would only slow down by unrolling them.
+    builder.function.attributes.add("optsize")
+    return builder.gep(arguments[0], [arguments[1]])
+
+
 @_intrinsic
 def at(_: Any, pointer: Any, offset: Any) -> _Lowering:
     """What `pointer[offset:]` would be for an array."""
 
     def lower(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.gep(arguments[0], [arguments[1]])
+        return _offset(builder, arguments)
 
     return pointer(pointer, types.intp), lower
 
 
 def _address(builder: Any, arguments: Any) -> Any:
-    return builder.bitcast(builder.gep(arguments[0], [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(_offset(builder, arguments), _VECTOR.as_pointer())
 
 
 @_intrinsic
@@ -117,6 +123,21 @@ def store(_: Any, pointer: Any, offset: Any, vector: Any) -> _Lowering:
         builder.store(arguments[2], _address(builder, arguments), align=8)
 
     return types.void(pointer, types.intp, _lanes), lower
+
+
+@_intrinsic
+def gather(_: Any, pointer: Any, indices: Any) -> _Lowering:
+    """The vector `pointer[indices[:LANES]]`."""
+
+    def lower(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        vector = _VECTOR(None)
+        for lane in map(_INT32, range(LANES)):
+            index = builder.load(builder.gep(arguments[1], [lane]))
+            value = builder.load(builder.gep(arguments[0], [index]))
+            vector = builder.insert_element(vector, value, lane)
+        return vector
+
+    return _lanes(pointer, indices), lower
 
 
 def _as_vector(builder: Any, value: Any) -> Any:

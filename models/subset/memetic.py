@@ -37,8 +37,8 @@ from models.subset.tableau import Tableau, make_tableau
 
 # At effort 1. A search ends once it has done the least work and either enough newcomers agree or
 # enough generations bring nothing; or else at the most work. Work is given per possible term.
-LEAST_WORK, MOST_WORK = 130_000, 1_400_000
-CONFIRMATIONS, IDLE_GENERATIONS = 4, 20
+LEAST_WORK, MOST_WORK = 160_000, 1_000_000
+CONFIRMATIONS, IDLE_GENERATIONS = 3, 20
 AGREEMENT = 0.75  # scores this close count as one result
 ENUMERATION_WORK = 30_000_000  # a problem that costs no more is enumerated
 

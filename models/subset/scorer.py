@@ -19,12 +19,14 @@ from models.subset.machine import (
     aligned,
     at,
     borrow,
+    gather,
     inlined,
     inner,
     load,
     padded,
     splat,
     store,
+    total,
 )
 
 Bits = NDArray[np.uint8]
@@ -57,6 +59,7 @@ class Scorer(NamedTuple):
     kept: Integers  # each term's regressor
     coefficients: Floats
     right_side: Floats
+    weights: Floats  # of the normal matrix's current row; 0 over the padding
     factor: Floats  # the GLS normal matrix, then its inverse factor
     small_factor: Floats  # the same for a covariance
     residual_cross: Floats  # one equation's residuals times [X Y]
@@ -82,9 +85,10 @@ def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
         covariance=np.zeros(side * side),
         precision=np.zeros(side * side),
         starts=np.zeros(equations + 1, np.int64),
-        kept=np.zeros(terms + 1, np.int64),
+        kept=np.zeros(terms + LANES, np.int64),
         coefficients=np.zeros(terms + LANES),
         right_side=np.zeros(terms + LANES),
+        weights=np.zeros(terms + LANES),
         factor=aligned(padded(terms) ** 2, np.empty),
         small_factor=aligned(side * side),
         residual_cross=aligned(stride),
@@ -120,6 +124,14 @@ def _list_terms(scorer: Scorer, mask: Bits) -> bool:
 
 
 @inlined
+def _fill_row(scorer: Scorer, kept: Integers, row: int, size: int) -> None:
+    """Write a normal matrix's row from its diagonal tile on: cross-products times `weights`."""
+    products, target = at(scorer.cross, kept[row] * scorer.stride), at(scorer.factor, row * size)
+    for column in range(row & -LANES, size, LANES):
+        store(target, column, load(scorer.weights, column) * gather(products, at(kept, column)))
+
+
+@inlined
 def _least_squares(scorer: Scorer) -> bool:
     """Fit each equation by OLS; return False if one has collinear regressors."""
     for equation in range(scorer.equations):
@@ -128,11 +140,13 @@ def _least_squares(scorer: Scorer) -> bool:
         if count == 0:
             continue
         size = pad_with_identity(scorer.factor, count)
+        response = at(scorer.cross, (scorer.regressors + equation) * scorer.stride)
+        for column in range(0, size, LANES):
+            store(scorer.weights, column, splat(1.0))
+            store(scorer.right_side, column, gather(response, at(kept, column)))
+        store(scorer.weights, count, splat(0.0))
         for row in range(count):
-            products = at(scorer.cross, kept[row] * scorer.stride)
-            scorer.right_side[row] = products[scorer.regressors + equation]
-            for column in range(row, count):
-                scorer.factor[row * size + column] = products[kept[column]]
+            _fill_row(scorer, kept, row, size)
         if math.isnan(invert_factor(scorer.factor, size, COLLINEAR)):
             return False
         solve(scorer.factor, count, scorer.right_side, at(scorer.coefficients, start))
@@ -145,20 +159,18 @@ def _generalised_least_squares(scorer: Scorer, count: int) -> tuple[float, float
     starts, kept = scorer.starts, scorer.kept
     size = pad_with_identity(scorer.factor, count)
     for equation in range(scorer.equations):
-        weights = at(scorer.precision, equation * scorer.side)
+        precision = at(scorer.precision, equation * scorer.side)
+        for other in range(equation, scorer.equations):  # Each overwrites the last one's spill.
+            for column in range(starts[other], starts[other + 1], LANES):
+                store(scorer.weights, column, splat(precision[other]))
+        store(scorer.weights, count, splat(0.0))
         for row in range(starts[equation], starts[equation + 1]):
-            products, target = (
-                at(scorer.cross, kept[row] * scorer.stride),
-                at(scorer.factor, row * size),
-            )
-            weighted, column = 0.0, row
-            for other in range(scorer.equations):
-                weight, stop = weights[other], starts[other + 1]
-                weighted += weight * products[scorer.regressors + other]
-                while column < stop:
-                    target[column] = weight * products[kept[column]]
-                    column += 1
-            scorer.right_side[row] = weighted
+            _fill_row(scorer, kept, row, size)
+            responses = at(scorer.cross, kept[row] * scorer.stride + scorer.regressors)
+            weighted = splat(0.0)
+            for other in range(0, scorer.side, LANES):
+                weighted += load(precision, other) * load(responses, other)
+            scorer.right_side[row] = total(weighted)
     log_determinant = invert_factor(scorer.factor, size, 0.0)
     return log_determinant, solve(scorer.factor, count, scorer.right_side, scorer.coefficients)
 
