@@ -49,7 +49,7 @@ class ModelSummary:
     largest_root: float  # the modulus of the companion matrix's largest eigenvalue
     r_squared: pd.Series  # by equation, in sample, against the mean
     forecasts: pd.DataFrame  # one row a step, from 1
-    bands: Bands | None  # None if the subset model is unstable, and so cannot be simulated
+    bands: Bands | None  # None if the subset model is unstable, or no draw could be fitted
 
     @property
     def stable(self) -> bool:
@@ -152,8 +152,7 @@ def _summarise(
         return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1, name="step"), fit.equations)
 
     forecasts, bands = forecasts[:, window.responses], None
-    if errors is not None:
-        fitted = np.isfinite(errors.multi_step).all(axis=(1, 2))
+    if errors is not None and (fitted := np.isfinite(errors.multi_step).all(axis=(1, 2))).any():
         multi_step, one_step = errors.multi_step[fitted], errors.one_step[fitted]
         low, high = np.quantile(multi_step, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
         bands = Bands(

@@ -5,6 +5,7 @@ re-estimates the subset and the saturated model on the simulated window, and rec
 The mask is taken as given and as true, so the comparison favours the subset model by construction.
 """
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,9 @@ def _refit(window: Window, scorer: Scorer, mask: Mask, saturated: bool, samples:
         replace_cross_products(scorer, cross)
         coefficients[0, draw] = fit_mask(scorer, mask)[1]
         if saturated:  # With the same regressors in every equation, FGLS is OLS.
-            coefficients[1, draw] = np.linalg.solve(cross[:count, :count], cross[:count, count:]).T
+            normal, right_side = cross[:count, :count], cross[:count, count:]
+            with contextlib.suppress(np.linalg.LinAlgError):  # A tiny window can repeat rows.
+                coefficients[1, draw] = np.linalg.solve(normal, right_side).T
     return window.system(coefficients * window.units())
 
 

@@ -44,7 +44,7 @@ ENUMERATION_WORK = 30_000_000  # a problem that costs no more is enumerated
 
 POPULATION = 4
 NEWCOMER_PATIENCE, CHILD_PATIENCE = 15, 10  # fruitless offspring before a mask counts as raised
-NARROW_TERMS = 300  # with more terms than this, patience grows and starts get sparser
+NARROW_TERMS = 300  # with more terms than this, patience and work grow, and starts get sparser
 PROMISING = 4.0  # an offspring this close to its parent's score is polished over all terms
 
 # A slight excess of weight on fit offsets what the fixed covariance misses.
@@ -88,7 +88,7 @@ def _improve(
     explore = Walk(EXPLORE.patience, EXPLORE.fit_weight * optimism, EXPLORE.verified, EXPLORE.slack)
     score = tabu_walk(scorer, ledger, tableau, moves, child, parent, genome.focus, explore)
     refined = False
-    while score < (bar if refined else math.inf):
+    while score < (bar if refined else math.inf) and has_work_left(ledger):
         key, before = mask_key(child, ledger.terms), score
         if ledger.settled_keys[key & (MEMORY - 1)] == key:
             break
@@ -228,7 +228,8 @@ def _evolve(
 def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep: int) -> Found:
     """Find the `keep` best masks. The result depends on the arguments alone, never on the clock."""
     terms, free_terms, genes = space.free.size, int(space.free.sum()), len(space.genes)
-    ledger = make_ledger(scorer, seed, keep, effort * MOST_WORK * terms)
+    breadth = max(1.0, terms / NARROW_TERMS)
+    ledger = make_ledger(scorer, seed, keep, effort * MOST_WORK * terms * math.sqrt(breadth))
     typical_work = int(ledger.score_work[space.forced.sum() + free_terms // 2])
     if genes == 0 or 2**genes * typical_work <= effort * ENUMERATION_WORK:
         score_every_mask(scorer, ledger, space)
@@ -240,7 +241,7 @@ def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep:
         confirmations=math.ceil(effort * CONFIRMATIONS),
         idle_generations=math.ceil(effort * IDLE_GENERATIONS),
         most_generations=most_generations,
-        breadth=max(1.0, terms / NARROW_TERMS),
+        breadth=breadth,
         masks=np.zeros(POPULATION * terms, np.uint8),
         scores=np.full(POPULATION, np.inf),
         parent=np.zeros(terms, np.uint8),

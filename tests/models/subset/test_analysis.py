@@ -97,6 +97,12 @@ def test_a_short_window_has_bands_but_no_saturated_model():
     assert analysis.subset.bands.mse.notna().all(axis=None)
 
 
+def test_draws_that_cannot_be_fitted_are_left_out_of_the_bands():
+    coarse = (noise(11, 4, seed=555) * 100).round()
+    analysis = analysed(coarse, draws=300, lags=1, symmetric=True)
+    assert analysis.saturated.bands.mse.notna().all(axis=None)
+
+
 def test_an_empty_model_forecasts_zero_within_bands():
     analysis = analysed(noise(80, 2), forbidden=["*"])
     assert analysis.coefficients.empty
