@@ -1,5 +1,6 @@
 """Entry point of the `trader` command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ def main() -> None:
     """Run the command line, whatever a user's folder or PYTHONPATH holds."""
     # Fits already use every core, and their matrices are too small for BLAS threads to help.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million objects that never die. Looking through them took a fifth of the time.
+    gc.set_threshold(200_000)
     sys.path.sort(key=_hides_a_package)
 
     from trader.cli.app import run

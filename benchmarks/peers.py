@@ -10,14 +10,17 @@ import pandas as pd
 from benchmarks.measure import DATA, ETFS, measure
 
 ENGINES = ("vartrader", "backtrader", "backtesting", "pybroker")
-REPEATS = 5
+REPEATS = 3
 PANELS = {"etfs": ETFS, "stocks": ("JPM", "XOM", "JNJ", "PEP", "WMT", "GE")}
 
 
 def write_common_bars(folder: str, kind: str, symbols: tuple[str, ...]) -> int:
-    """On shared dates and without the adjusted close, since the peers pay no dividends."""
+    """On shared dates and without the adjusted close, since the peers pay no dividends.
+
+    From 2002 on, since they would also trade at the stale opens of earlier years.
+    """
     frames = [pd.read_csv(DATA / kind / f"{symbol}.csv", index_col="Date") for symbol in symbols]
-    dates = pd.concat(frames, axis=1, join="inner").index
+    dates = pd.concat(frames, axis=1, join="inner").loc["2002":].index
     for symbol, frame in zip(symbols, frames, strict=True):
         frame.loc[dates].drop(columns="Adj Close").to_csv(f"{folder}/{symbol}.csv")
     return len(dates)

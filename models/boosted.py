@@ -10,8 +10,8 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster, Term
+from models.inputs import finite_values
 from models.lags import lag_matrix, regressor_names
-from models.var import finite_values
 
 if TYPE_CHECKING:
     import xgboost

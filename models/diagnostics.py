@@ -12,6 +12,7 @@ import pandas as pd
 
 from models.errors import ModelError
 from models.forecaster import Floats
+from models.inputs import finite_values
 
 MIN_ROWS = 10
 _COLUMNS = ["statistic", "p_value"]
@@ -25,7 +26,7 @@ def mardia(residuals: pd.DataFrame) -> pd.DataFrame:
     """
     from scipy import stats
 
-    values = _finite(residuals)
+    values = finite_values(residuals)
     rows, width = values.shape
     table = pd.DataFrame(math.nan, index=["skewness", "kurtosis"], columns=_COLUMNS)
     if rows < MIN_ROWS or not np.ptp(values, axis=0).all():
@@ -94,15 +95,6 @@ def _supported_lags(lags: int, table: pd.DataFrame) -> int:
     return max(1, min(lags, len(table) // 5))
 
 
-def _finite(table: pd.DataFrame) -> Floats:
-    values: Floats = table.to_numpy(dtype=float)
-    finite = np.isfinite(values).all(axis=0)
-    if not finite.all():
-        name = table.columns[finite.argmin()]
-        raise ModelError(f"{name} has missing or infinite values. Remove those rows.")
-    return values
-
-
 def _by_series(
     table: pd.DataFrame, test: Callable[[Floats], list[float]], columns: list[str]
 ) -> pd.DataFrame:
@@ -110,6 +102,6 @@ def _by_series(
         test(series / series.std())
         if len(series) >= MIN_ROWS and np.ptp(series)
         else [math.nan] * len(columns)
-        for series in _finite(table).T
+        for series in finite_values(table).T
     ]
     return pd.DataFrame(rows, index=table.columns, columns=columns)

@@ -52,6 +52,8 @@ class Forecaster(BaseModel, Generic[FitT]):
     version: ClassVar[int] = 1
     # A univariate model is fitted once a target, on that column alone.
     univariate: ClassVar[bool] = False
+    # A fit so quick that handing it to a thread would take longer.
+    instant: ClassVar[bool] = False
 
     @property
     def presample(self) -> int:
@@ -75,6 +77,11 @@ class Forecaster(BaseModel, Generic[FitT]):
 
         `returns` is (rows, series), from the first row given to `fit` up to the latest known.
         """
+
+    def forecast_each(self, fit: FitT, returns: Floats, days: int, steps: int) -> Floats:
+        """`forecast` as of each of the last `days` rows: (days, steps, series)."""
+        ends = range(len(returns) + 1 - days, len(returns) + 1)
+        return np.array([self.forecast(fit, returns[:end], steps) for end in ends])
 
 
 AnyForecaster = Forecaster[Any]

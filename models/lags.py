@@ -24,16 +24,19 @@ def regressor_names(series: Sequence[str], lags: int) -> list[str]:
     return ["const", *(f"{name}({lag})" for lag in range(1, lags + 1) for name in series)]
 
 
-def var_forecast(coefficients: Floats, returns: Floats, steps: int = 1) -> Floats:
-    """Forecast the `steps` rows after `returns` (rows, p) from (p, K) coefficients: (steps, p)."""
+def var_forecasts(coefficients: Floats, returns: Floats, days: int, steps: int) -> Floats:
+    """From each of the last `days` rows of `returns`, forecast `steps` more: (days, steps, p).
+
+    `coefficients` is (p, K). A day's forecast is the same to the bit, however many are asked for.
+    """
     width, count = coefficients.shape
     lags = (count - 1) // width
-    regressors = np.empty(count)
-    regressors[0] = 1.0
-    regressors[1:] = returns[: -lags - 1 : -1].ravel()
-    forecasts = np.empty((steps, width))
+    # The blank row stands for tomorrow, whose regressors are known today.
+    known = np.vstack([returns[len(returns) + 1 - days - lags :], np.zeros(width)])
+    regressors, _ = lag_matrix(known, lags)
+    forecasts = np.empty((days, steps, width))
     for step in range(steps):
         if step and lags:
-            regressors[1:] = np.concatenate((forecasts[step - 1], regressors[1:-width]))
-        forecasts[step] = coefficients @ regressors
+            regressors[:, 1:] = np.hstack([forecasts[:, step - 1], regressors[:, 1:-width]])
+        forecasts[:, step] = np.matvec(coefficients, regressors)
     return forecasts

@@ -23,6 +23,7 @@ class AlwaysLong(Forecaster[LongFit]):
     kind: ClassVar[str] = "long"
     fit_type: ClassVar[type[Fit]] = LongFit
     univariate: ClassVar[bool] = True
+    instant: ClassVar[bool] = True
 
     def fit(self, returns: pd.DataFrame) -> LongFit:
         moves = np.abs(returns.to_numpy()).mean(axis=0).clip(min=np.finfo(float).eps)

@@ -1,5 +1,6 @@
 """The saturated VAR: every lag of every series in every equation, by least squares."""
 
+from contextlib import suppress
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -8,9 +9,11 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster, Term
-from models.lags import lag_matrix, regressor_names, var_forecast
+from models.inputs import finite_values
+from models.lags import lag_matrix, regressor_names, var_forecasts
 
 MAX_REGRESSORS = 2000
+WELL_CONDITIONED = 1e4
 
 
 class VARFit(Fit):
@@ -62,6 +65,7 @@ class VAR(Forecaster[VARFit]):
 
     kind: ClassVar[str] = "var"
     fit_type: ClassVar[type[Fit]] = VARFit
+    instant: ClassVar[bool] = True
 
     lags: int = Field(default=5, ge=1, le=100, description="Past days of each series to use.")
     lag_criterion: Literal["fixed", "aic", "bic", "hqic"] = Field(
@@ -90,7 +94,7 @@ class VAR(Forecaster[VARFit]):
 
     def fit(self, returns: pd.DataFrame) -> VARFit:
         """Fit the window. A lag chosen below `lags` also fits the presample rows that it frees."""
-        series = [str(name) for name in returns.columns]
+        series = [str(name) for name in returns.columns.tolist()]
         self.check(series, len(returns) - self.lags)
         values = finite_values(returns)
         scores = [] if self.lag_criterion == "fixed" else self._lag_scores(values)
@@ -110,7 +114,11 @@ class VAR(Forecaster[VARFit]):
         )
 
     def forecast(self, fit: VARFit, returns: Floats, steps: int = 1) -> Floats:
-        return var_forecast(np.array(fit.estimates), returns, steps)
+        ahead: Floats = self.forecast_each(fit, np.asarray(returns, dtype=float), 1, steps)[0]
+        return ahead
+
+    def forecast_each(self, fit: VARFit, returns: Floats, days: int, steps: int) -> Floats:
+        return var_forecasts(np.array(fit.estimates), returns, days, steps)
 
     def _lag_scores(self, values: Floats) -> list[float]:
         """log det S + penalty x coefficients / n at each lag from 0, all on the same n rows."""
@@ -143,19 +151,10 @@ def _unit_columns(matrix: Floats) -> tuple[Floats, Floats]:
 def _least_squares_solver(regressors: Floats) -> Floats:
     """The (K, n) matrix that maps responses to estimates. Collinear regressors share the weight."""
     scaled, lengths = _unit_columns(regressors)
+    with suppress(np.linalg.LinAlgError):
+        # The normal equations are five times as quick as an SVD, and as good unless near singular.
+        inverse = np.linalg.inv(scaled.T @ scaled)
+        if np.abs(inverse).max() < WELL_CONDITIONED:
+            solver: Floats = (inverse / lengths[:, None]) @ scaled.T
+            return solver
     return np.linalg.pinv(scaled, rcond=1e-12) / lengths[:, None]
-
-
-def finite_values(returns: pd.DataFrame) -> Floats:
-    """The table's numbers, or a ModelError that names the first missing or infinite one."""
-    try:  # In one memory order, so that sums round alike however the table was built.
-        values: Floats = np.ascontiguousarray(returns.to_numpy(dtype=float, na_value=np.nan))
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"Returns must be numbers, with dates in the index: {error}") from error
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        raise ModelError(
-            f"{returns.columns[column]} is {values[row, column]} at {returns.index[row]}. "
-            "Drop or fill missing and infinite values first."
-        )
-    return values

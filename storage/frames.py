@@ -8,23 +8,29 @@ from sqlalchemy import Date, Double, Select, Table
 
 from storage.database import Transaction
 
+# Twice as quick as a statement a row, and within any SQLite's limit on parameters.
+ROWS_A_STATEMENT = 90
+
 
 def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **fixed: int) -> None:
     """Insert each row, with the `fixed` columns added. NaN becomes NULL."""
     if frame.empty:
         return
-    columns: dict[str, list[Any]] = {name: [value] * len(frame) for name, value in fixed.items()}
-    for name in frame.columns:
+    names = [*fixed, *frame.columns]
+    # Objects are Python's own numbers. SQLite would store NumPy's integers as bytes.
+    cells = np.empty((len(frame), len(names)), dtype=object)
+    cells[:, : len(fixed)] = list(fixed.values())
+    for position, name in enumerate(frame.columns, len(fixed)):
         values = frame[name].to_numpy()
         if isinstance(table.c[name].type, Date):
-            values = np.datetime_as_string(values.astype("datetime64[D]"))
-        # Lists hold Python's own numbers. SQLite would store NumPy's integers as bytes.
-        columns[name] = values.tolist()
-    names = ", ".join(f'"{name}"' for name in columns)
-    transaction.exec_driver_sql(
-        f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})",
-        list(zip(*columns.values(), strict=True)),
-    )
+            days, places = np.unique(values.astype("datetime64[D]"), return_inverse=True)
+            values = np.datetime_as_string(days).astype(object)[places]
+        cells[:, position] = values
+    head = f"""INSERT INTO {table.name} ("{'", "'.join(names)}") VALUES """
+    row = f"({', '.join('?' * len(names))})"
+    for first in range(0, len(cells), ROWS_A_STATEMENT):
+        batch = cells[first : first + ROWS_A_STATEMENT]
+        transaction.exec_driver_sql(head + ", ".join([row] * len(batch)), tuple(batch.flat))
 
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:

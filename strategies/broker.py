@@ -1,6 +1,7 @@
 """The broker: fills, charges and the daily mark."""
 
 import math
+from operator import mul
 
 import backtrader as bt
 
@@ -27,6 +28,7 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
         self._fill = fill
         self._costs = costs
         self._proportional = costs.proportional
+        self._accrues = bool(costs.borrow_rate or costs.cash_rate)
         self._equity = self.startingcash = book.equity
         self._fees = self._borrow = self._interest = self._distributions = 0.0
 
@@ -66,16 +68,13 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
 
     def _accrue(self, today: Session) -> None:
         book = self.book
-        shorted = distributions = 0.0
-        for shares, mark, paid in zip(book.shares, book.marks, today.distribution, strict=True):
-            distributions += shares * paid
-            if shares < 0:
-                shorted -= shares * mark
-        years = (today.date - book.day).days / DAYS_A_YEAR if book.day else 0.0
-        self._borrow = shorted * self._costs.borrow_rate * years
-        self._interest = (book.cash - shorted) * self._costs.cash_rate * years
-        self._distributions = distributions
-        book.cash += self._interest - self._borrow + distributions
+        self._distributions = float(sum(map(mul, book.shares, today.distribution)))
+        if self._accrues and book.day:
+            years = (today.date - book.day).days / DAYS_A_YEAR
+            shorted = -sum(value for value in map(mul, book.shares, book.marks) if value < 0)
+            self._borrow = shorted * self._costs.borrow_rate * years
+            self._interest = (book.cash - shorted) * self._costs.cash_rate * years
+        book.cash += self._interest - self._borrow + self._distributions
 
     def _fill_pending(self, today: Session) -> None:
         for instrument, shares in enumerate(self.book.pending):

@@ -1,8 +1,10 @@
 """The backtrader data feed."""
 
-from array import array
+import math
+from collections.abc import Iterator
 
 import backtrader as bt
+import numpy as np
 
 from strategies.records import Floats, Market, Session
 
@@ -14,23 +16,16 @@ class SessionFeed(bt.feed.DataBase):  # type: ignore[misc]
     backtrader to pair up bars that are already aligned.
     """
 
+    today: Session
+
     def __init__(self, market: Market) -> None:
         self.market = market
-        columns = (
-            market.open,
-            market.close,
-            market.distribution,
-            market.closed,
-            market.suspended,
-            market.forecast,
-        )
-        self._sessions = list(map(Session, market.dates, *(column.tolist() for column in columns)))
+        self._sessions = _sessions(market)
         self._lead = len(market.returns) - len(market.dates)
         self._row = -1
 
-    @property
-    def today(self) -> Session:
-        return self._sessions[self._row]
+    def __len__(self) -> int:
+        return self._row + 1
 
     def recent_returns(self, days: int) -> Floats:
         """Up to `days` rows of returns, ending today."""
@@ -38,12 +33,23 @@ class SessionFeed(bt.feed.DataBase):  # type: ignore[misc]
         return self.market.returns[max(0, end - days) : end]
 
     def preload(self) -> None:
-        self.lines.datetime.array = array("d", [day.date.toordinal() for day in self._sessions])
+        self._stamps = [*(float(day.toordinal()) for day in self.market.dates), math.inf]
 
     def advance(self, *_: object, **__: object) -> None:
         self._row += 1
-        self.lines.advance()
+        self.today = next(self._sessions)
 
     def advance_peek(self) -> float:
-        stamps = self.lines.datetime.array
-        return stamps[self._row + 1] if self._row + 1 < len(stamps) else float("inf")
+        return self._stamps[self._row + 1]
+
+
+def _sessions(market: Market) -> Iterator[Session]:
+    columns = (
+        market.open,
+        market.close,
+        market.distribution,
+        market.closed,
+        market.suspended,
+        market.forecast,
+    )
+    return map(Session, market.dates, *(map(np.ndarray.tolist, column) for column in columns))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from operator import mul
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,10 +58,7 @@ class Book:
 
     @property
     def equity(self) -> float:
-        equity = self.cash
-        for shares, mark in zip(self.shares, self.marks, strict=True):
-            equity += shares * mark
-        return equity
+        return self.cash + float(sum(map(mul, self.shares, self.marks)))
 
 
 class Trade(NamedTuple):

@@ -22,11 +22,12 @@ class SignStrategy(bt.Strategy):  # type: ignore[misc]
         self._signal_rule = signal_rule
         self._position_sizer = sizer
         self._paused = paused
+        self._feed: SessionFeed = self.data
 
     def next(self) -> None:
         broker, book = self.broker, self.broker.book
         if not (book.ruined or self._paused):
-            signals = self._signal_rule(self.data.today.forecast, book.signals)
+            signals = self._signal_rule(self._feed.today.forecast, book.signals)
             orders = self._position_sizer.orders(book, broker.getvalue(), signals)
             for instrument, shares in orders.items():
                 broker.order_target(instrument, shares)
@@ -35,6 +36,11 @@ class SignStrategy(bt.Strategy):  # type: ignore[misc]
         self.history.append(book.signals.copy())
         if book.ruined:
             self.env.runstop()
+
+    def _oncepost(self, _: float) -> None:
+        # backtrader's own version also serves indicators, observers and analyzers. There are none
+        # here, and asking takes as long as trading.
+        self.next()
 
 
 def simulate(

@@ -6,7 +6,7 @@ from typing import Any
 
 from storage import panels, runs
 from storage.database import Database, Transaction
-from storage.runs import Kind, StoredRun
+from storage.runs import History, Kind, StoredRun
 from trader.analysis.record import Record
 from trader.analysis.summary import summarize
 from trader.catalog import build_lineup
@@ -43,8 +43,10 @@ def backtest(
         plan = plan_backtest(dataset)
         fitter = Fitter(database, [plan], Workers(jobs))
         fitter.finish()
-        run = store_backtest(database, "backtest", plan, forecast(plan, database), dataset.notes)
-        return Result(database, run, fitter.computed, fitter.cached)
+        run, history = store_backtest(
+            database, "backtest", plan, forecast(plan, database), dataset.notes
+        )
+        return Result(database, run, fitter.computed, fitter.cached, history)
 
 
 def plan_backtest(dataset: Dataset) -> Plan:
@@ -58,7 +60,7 @@ def plan_backtest(dataset: Dataset) -> Plan:
 
 def store_backtest(
     database: Database, kind: Kind, plan: Plan, forecasts: Forecasts, notes: list[str]
-) -> StoredRun:
+) -> tuple[StoredRun, History]:
     """Trade the forecasts, and store the whole run in one transaction."""
     settings, next_day = plan.settings, forecasts.values[:, 0]
     ledger = trade(settings, plan.panel, plan.start, next_day)
@@ -77,7 +79,7 @@ def store_backtest(
             **provenance(transaction, plan),
         )
         runs.add_history(transaction, run.id, history)
-    return run
+    return run, history
 
 
 def provenance(transaction: Transaction, plan: Plan) -> dict[str, Any]:

@@ -85,13 +85,10 @@ def examine(model: AnyForecaster, fit: Fit, window: pd.DataFrame, steps: int) ->
 
     values, first = window.to_numpy(), max(model.presample, len(window) // 20, 1)
     outcomes = np.vstack([values, np.full((steps, values.shape[1]), np.nan)])
-    errors = np.array(
-        [
-            outcomes[row : row + steps] - model.forecast(fit, values[:row], steps)
-            for row in range(first, len(values))
-        ]
-    )
-    ahead = pd.DataFrame(model.forecast(fit, values, steps), columns=window.columns)
+    in_sample = model.forecast_each(fit, values, len(values) + 1 - first, steps)
+    errors = np.array([outcomes[row : row + steps] for row in range(first, len(values))])
+    errors -= in_sample[:-1]
+    ahead = pd.DataFrame(in_sample[-1], columns=window.columns)
     lower, upper = (
         ahead + np.array([pd.DataFrame(errors[:, step]).quantile(level) for step in range(steps)])
         for level in BAND

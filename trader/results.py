@@ -10,7 +10,7 @@ import pandas as pd
 from storage import panels, runs
 from storage.database import Database
 from storage.fits import StoredFit, read_fits
-from storage.runs import StoredRun
+from storage.runs import History, StoredRun
 from trader.analysis import wording
 from trader.analysis.record import Record
 from trader.catalog import load_fit
@@ -78,11 +78,20 @@ class Result(Stored):
 
     exports: tuple[str, ...] = ("signals", "trades", "pnl", "models", "prices")
 
-    def __init__(self, database: Database, stored: StoredRun, fits: int = 0, cached_fits: int = 0):
+    def __init__(
+        self,
+        database: Database,
+        stored: StoredRun,
+        fits: int = 0,
+        cached_fits: int = 0,
+        history: History | None = None,
+    ):
         super().__init__(database, stored, fits, cached_fits)
-        with database.read() as transaction:
-            self.history = runs.read_history(transaction, stored.id)
-        self.signals = self.history.signals.drop(columns=["made_at", "late"])
+        if history is None:
+            with database.read() as transaction:
+                history = runs.read_history(transaction, stored.id)
+        self.history = history
+        self.signals = history.signals[["date", "symbol", "forecast", "signal", "reason"]]
         self.trades = self.history.trades
         self.pnl = self.history.pnl
 

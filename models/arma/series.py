@@ -9,7 +9,7 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Floats
-from models.var import finite_values
+from models.inputs import finite_values
 
 SeriesLike: TypeAlias = pd.DataFrame | pd.Series | Floats | Sequence[float]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from models.errors import ModelError
 from models.forecaster import Floats
-from models.lags import var_forecast
+from models.lags import var_forecasts
 from models.subset.bootstrap import Errors, bootstrap_errors, check_size
 from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
@@ -92,7 +92,7 @@ def analyse(
     if largest_root(subset.system) < 1:
         errors = bootstrap_errors(window, scorer, mask, bool(others), steps, draws, model.seed)
     forecasts = [model.forecast(fit, window.values, steps)]
-    forecasts += [var_forecast(other.system, window.values, steps) for other in others]
+    forecasts += [var_forecasts(other.system, window.values, 1, steps)[0] for other in others]
     summaries = [
         _summarise(fit, window, *parts) for parts in zip(feasible, forecasts, errors, strict=True)
     ]

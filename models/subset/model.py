@@ -10,7 +10,7 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
-from models.lags import var_forecast
+from models.lags import var_forecasts
 from models.subset.criteria import BiasTerm, Criterion, CriterionName
 from models.subset.fit import Candidate, SubsetFit, criterion_weights
 from models.subset.space import Space, find_responses, make_space
@@ -115,13 +115,17 @@ class SubsetVAR(Forecaster[SubsetFit]):
                 f"A forecast needs at least {fit.lags} rows of {width} series and 1 step; "
                 f"got returns of shape {values.shape} and {steps} steps."
             )
-        coefficients = fit.coefficient_matrix()
+        ahead: Floats = self.forecast_each(fit, values, 1, steps)[0]
+        return ahead
+
+    def forecast_each(self, fit: SubsetFit, returns: Floats, days: int, steps: int) -> Floats:
+        coefficients, width = fit.coefficient_matrix(), len(fit.series)
         if len(fit.responses) == width:
-            return var_forecast(coefficients, values, steps)
+            return var_forecasts(coefficients, returns, days, steps)
         has_equation = np.isin(np.arange(width), fit.responses)
         system = np.zeros((width, coefficients.shape[1]))
         system[has_equation] = coefficients
-        return np.where(has_equation, var_forecast(system, values, steps), np.nan)
+        return np.where(has_equation, var_forecasts(system, returns, days, steps), np.nan)
 
     def score_masks(self, returns: pd.DataFrame, masks: ArrayLike) -> Floats:
         """Score boolean masks of shape (count, p, K), laid out like `fit.mask`; inf if infeasible.

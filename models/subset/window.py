@@ -8,6 +8,7 @@ import pandas as pd
 
 from models.errors import ModelError
 from models.forecaster import Floats
+from models.inputs import finite_values
 from models.lags import lag_matrix
 
 # A series duplicates others if they leave less than this share of its variance.
@@ -67,7 +68,7 @@ def read_window(
     returns: pd.DataFrame, names: list[str], lags: int, responses: list[int], standardize: bool
 ) -> Window:
     """Check the values of `returns`, or raise ModelError naming the series at fault."""
-    values = _finite_values(returns, names)
+    values = finite_values(returns)
     fitted = values[lags:]
     peaks = np.abs(values).max(axis=0)
     constant = np.ptp(fitted, axis=0) <= 1e-12 * peaks
@@ -86,27 +87,6 @@ def read_window(
     _refuse_duplicates(relative[lags:], names, responses)
     scales = relative.std(axis=0) * peaks if standardize else np.ones(len(names))
     return Window(values, scales, lags, responses)
-
-
-def _finite_values(returns: pd.DataFrame, names: list[str]) -> Floats:
-    values = returns.to_numpy()
-    if values.dtype.kind not in "fiu":
-        for name, kind in zip(names, returns.dtypes, strict=True):
-            if kind.kind not in "fiu":
-                raise ModelError(
-                    f"{name} holds {kind} values, not real numbers. "
-                    "Convert or remove the column; dates belong in the index."
-                )
-        values = returns.to_numpy(dtype=float, na_value=np.nan)
-    # One memory order, so that sums round the same way however the table was built.
-    values = np.ascontiguousarray(values, dtype=float)
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        raise ModelError(
-            f"{names[column]} is {values[row, column]} at {returns.index[row]}. "
-            "Remove rows with missing or infinite returns, for example with dropna()."
-        )
-    return values
 
 
 def _refuse_duplicates(fitted: Floats, names: list[str], responses: list[int]) -> None:

@@ -81,5 +81,5 @@ def test_mardia_of_duplicated_series_is_nan():
 
 @pytest.mark.parametrize("test", TESTS)
 def test_missing_values_are_refused_by_name(test):
-    with pytest.raises(ModelError, match="gap has missing"):
+    with pytest.raises(ModelError, match="gap is nan"):
         test(normal(50).assign(gap=np.nan))

@@ -1,9 +1,9 @@
 """The command line: its commands, and how errors end it."""
 
+import atexit
 import logging
 import os
 import sys
-import threading
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
@@ -72,9 +72,9 @@ def run() -> NoReturn:
     log.setLevel(logging.INFO)
     log.addHandler(_StandardError())
     code = exit_code(sys.argv[1:])
-    if threading.active_count() == 1:
-        sys.exit(code)
-    # Do not wait for worker threads, which may be in a long fit or compiling.
+    # Everything is committed and closed. Do not wait for worker threads, which may be in a long
+    # fit, or for the interpreter to take a million objects apart.
+    atexit._run_exitfuncs()
     with suppress(BrokenPipeError):
         sys.stdout.flush()
     os._exit(code)

@@ -50,12 +50,14 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
 
 def real_opens(symbol: str, bars: pd.DataFrame) -> Floats:
     """Each open, or NaN where nobody could have traded at it."""
-    opens, close = bars["open"], bars["close"]
     if symbol.startswith("^"):
         return np.full(len(bars), np.nan)
-    copied = np.isclose(opens, close, 1e-9, 0) | np.isclose(opens, close.shift(), 1e-9, 0)
-    stale = pd.Series(copied).rolling(OPENS_JUDGED, min_periods=1).mean().shift() > 0.5
-    return np.where((opens > 0).to_numpy() & ~stale.to_numpy(), opens, np.nan)
+    opens, close = bars["open"].to_numpy(), bars["close"].to_numpy()
+    copied = np.isclose(opens, [close, np.append(np.nan, close[:-1])], 1e-9, 0).any(axis=0)
+    rows, copied_before = np.arange(len(opens)), np.append(0, copied.cumsum())
+    judged = np.minimum(rows, OPENS_JUDGED)
+    stale = 2 * (copied_before[rows] - copied_before[rows - judged]) > judged
+    return np.where((opens > 0) & ~stale, opens, np.nan)
 
 
 def _column(

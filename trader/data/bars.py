@@ -6,39 +6,54 @@ share on this basis was `split_factor` real shares.
 """
 
 from fractions import Fraction
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
 
-PER_SHARE = ["open", "close", "distribution", "split_factor"]
+_PER_SHARE = pd.Index(["open", "close", "distribution", "split_factor"])
 # Vendors round in the seventh digit, and no real distribution is this small.
 NOISE = 1e-5
 SMALLEST_INFERRED_SPLIT = 1.2
 
 
+class _Columns(NamedTuple):
+    open: Floats
+    close: Floats
+    adj_close: Floats
+    dividend: Floats
+    split: Floats
+
+    @classmethod
+    def of(cls, vendor: pd.DataFrame) -> Self:
+        by_name = dict(zip(vendor.columns.tolist(), vendor.to_numpy().T, strict=True))
+        return cls._make(by_name[name] for name in cls._fields)
+
+
 def to_bars(vendor: pd.DataFrame, *, unadjusted: bool = False) -> pd.DataFrame:
     """`vendor` has the reader's columns. No row depends on a later one."""
-    close = vendor["close"].to_numpy()
+    raw = _Columns.of(vendor)
     with np.errstate(divide="ignore", invalid="ignore"):
-        step = _adjustment_steps(vendor)
-        splits = _unapplied_splits(vendor, step)
+        step = _adjustment_steps(raw)
+        splits = _unapplied_splits(raw, step)
         factor = np.cumprod(splits)
-        if vendor["dividend"].isna().all():
-            paid = _distributions_from_steps(vendor, step, splits)
+        if np.isnan(raw.dividend).all():
+            paid = _distributions_from_steps(raw, step, splits)
         elif looks_adjusted(vendor) and not unadjusted:
             paid = np.zeros(len(vendor))
         else:
-            paid = np.nan_to_num(vendor["dividend"].to_numpy()) * factor
-    columns = (vendor["open"].to_numpy() * factor, close * factor, paid, factor)
-    return pd.DataFrame(dict(zip(PER_SHARE, columns, strict=True)), index=vendor.index)
+            paid = np.nan_to_num(raw.dividend) * factor
+    values = np.array([raw.open * factor, raw.close * factor, paid, factor])
+    return pd.DataFrame(values.T, vendor.index, _PER_SHARE, copy=False)
 
 
 def looks_adjusted(vendor: pd.DataFrame) -> bool:
     """yfinance by default lists dividends and splits beside closes that already include them."""
-    present = vendor[["dividend", "split", "adj_close"]].notna().any().tolist()
-    return bool(present == [True, True, False])
+    raw = _Columns.of(vendor)
+    absent = [bool(np.isnan(column).all()) for column in (raw.dividend, raw.split, raw.adj_close)]
+    return absent == [False, False, True]
 
 
 def rounding_unit(prices: Floats) -> float:
@@ -57,19 +72,22 @@ def simple_ratio(value: float, tolerance: float, largest_term: int = 4) -> float
     return ratio if abs(value / ratio - 1) <= tolerance else None
 
 
-def _adjustment_steps(vendor: pd.DataFrame) -> Floats:
-    """Each day's Adj Close / Close over the day before's; NaN where it is unknown."""
-    ratio = vendor["adj_close"] / vendor["close"]
-    ratio = ratio.where(np.isfinite(ratio) & (ratio > 0))
-    step: Floats = (ratio / ratio.ffill().shift()).to_numpy()
+def _previous(values: Floats) -> Floats:
+    return np.append(np.nan, values[:-1])
+
+
+def _adjustment_steps(raw: _Columns) -> Floats:
+    """Each day's Adj Close / Close over the last one known; NaN where there is none."""
+    ratio = raw.adj_close / raw.close
+    known = np.isfinite(ratio) & (ratio > 0)
+    step = np.full(len(ratio), np.nan)
+    step[known] = ratio[known] / _previous(ratio[known])
     return step
 
 
-def _unapplied_splits(vendor: pd.DataFrame, step: Floats) -> Floats:
+def _unapplied_splits(raw: _Columns, step: Floats) -> Floats:
     """New shares for one old on days when the close itself jumps; else 1."""
-    splits = np.ones(len(vendor))
-    listed = vendor["split"].to_numpy()
-    jump = (vendor["close"].shift() / vendor["close"]).to_numpy()
+    splits, listed, jump = np.ones(len(step)), raw.split, _previous(raw.close) / raw.close
     for row in np.flatnonzero((listed > 0) & (listed != 1)):
         # Yahoo lists splits that its closes already reflect; others list ones that they do not.
         evidence = jump[row] if np.isnan(step[row]) else step[row]
@@ -81,11 +99,10 @@ def _unapplied_splits(vendor: pd.DataFrame, step: Floats) -> Floats:
     return splits
 
 
-def _distributions_from_steps(vendor: pd.DataFrame, step: Floats, splits: Floats) -> Floats:
-    adjusted = vendor["adj_close"].to_numpy()
-    previous_close = (vendor["close"] * np.cumprod(splits)).shift().to_numpy()
+def _distributions_from_steps(raw: _Columns, step: Floats, splits: Floats) -> Floats:
+    previous_close = _previous(raw.close * np.cumprod(splits))
     share = 1 - splits / step
-    rounding = rounding_unit(adjusted) * (1 / adjusted + 1 / vendor["close"].to_numpy())
+    rounding = rounding_unit(raw.adj_close) * (1 / raw.adj_close + 1 / raw.close)
     # Steps down count too: keeping only those up would turn a vendor's errors into income.
     real = np.abs(share) > np.maximum(NOISE, rounding)
     return np.where(real, share * previous_close, 0.0)

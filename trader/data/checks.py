@@ -39,11 +39,11 @@ def check_listing(symbol: str, listing: Listing) -> list[Finding]:
 
 def possible_splits(symbol: str, bars: pd.DataFrame) -> Iterator[Finding]:
     """Jumps by a usual split ratio that had already happened at the open."""
-    positive = bars[["open", "close"]].where(lambda prices: prices > 0)
-    before = positive["close"].shift()
-    jump = (before / (positive["open"].fillna(positive["close"]) + bars["distribution"])).to_numpy()
-    lasting = (before / (positive["close"] + bars["distribution"])).to_numpy()
-    for row in np.flatnonzero(np.abs(np.log(lasting)) > np.log(1.35)):
+    opens, closes, paid = (bars[name].to_numpy() for name in ("open", "close", "distribution"))
+    closes = np.where(closes > 0, closes, np.nan)
+    before = np.append(np.nan, closes[:-1])
+    jump, lasting = before / (np.where(opens > 0, opens, closes) + paid), before / (closes + paid)
+    for row in np.flatnonzero((lasting > 1.35) | (lasting < 1 / 1.35)):
         distance = np.abs(abs(np.log(jump[row])) - np.log(COMMON_SPLITS))
         if distance.min() < SPLIT_TOLERANCE:
             ratio = f"{COMMON_SPLITS[distance.argmin()]:g}"

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from models.custom import Custom
+from models.forecaster import AnyForecaster
 from trader.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -21,19 +23,20 @@ class Workers:
             raise InputError(f"jobs must be at least 1, not {self.jobs}.")
 
     @contextmanager
-    def executor(self, tasks: int, *, holds_gil: bool) -> Iterator[tuple[Executor, int]]:
-        """Yield an executor, and how many tasks to keep queued on it."""
+    def executor(self, models: list[AnyForecaster]) -> Iterator[tuple[Executor, int]]:
+        """Yield an executor for one task of each of `models`, and how many to keep queued."""
         if self.cluster:
             with _connect(self.cluster) as client:
                 threads = sum(client.nthreads().values())
                 yield client.get_executor(pure=False), max(256, 8 * threads)
             return
-        if tasks == 1 or self.jobs == 1:
+        if len(models) == 1 or self.jobs == 1 or all(model.instant for model in models):
             yield _Inline(), 1
             return
         import loky
 
-        cores = min(self.jobs or loky.cpu_count(), tasks, 4 * loky.cpu_count())
+        cores = min(self.jobs or loky.cpu_count(), len(models), 4 * loky.cpu_count())
+        holds_gil = any(isinstance(model, Custom) for model in models)
         # Our kernels release the GIL, so threads suffice: no start-up, and nothing is copied.
         pool = loky.ProcessPoolExecutor(cores) if holds_gil else ThreadPoolExecutor(cores)
         try:

@@ -10,7 +10,6 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 
-from models.custom import Custom
 from models.errors import ModelError
 from models.forecaster import AnyForecaster, Floats
 from storage import fits as cache
@@ -26,7 +25,7 @@ log = logging.getLogger("trader")
 SECONDS_BETWEEN_SAVES = 0.5
 
 
-def fit_window(key: str, model: AnyForecaster, symbols: list[str], window: Floats) -> StoredFit:
+def fit_window(key: str, model: AnyForecaster, symbols: pd.Index, window: Floats) -> StoredFit:
     """The task that workers run. A failure is a result too."""
     started = time.thread_time()
     data = error = None
@@ -92,15 +91,15 @@ class Fitter:
         if self.computed > 1:
             cached = f", beside {self.cached:,} in the cache" if self.cached else ""
             log.info("Fitting %s models%s.", f"{self.computed:,}", cached)
-        holds_gil = any(isinstance(slot.model, Custom) for slot, _ in self._tasks.values())
-        with self._workers.executor(self.computed, holds_gil=holds_gil) as (executor, depth):
+        models = [slot.model for slot, _ in self._tasks.values()]
+        with self._workers.executor(models) as (executor, depth):
             yield from self._in_order(executor, depth)
 
     def _in_order(self, executor: Executor, depth: int) -> Iterator[StoredFit]:
         queued: deque[Future[StoredFit]] = deque()
         for key, (slot, row) in self._tasks.items():
             queued.append(
-                executor.submit(fit_window, key, slot.model, slot.symbols, slot.window(row))
+                executor.submit(fit_window, key, slot.model, slot.columns, slot.window(row))
             )
             if len(queued) >= depth:
                 yield queued.popleft().result()

@@ -54,7 +54,7 @@ def _slot_forecasts(
     plan: Plan, slot: Slot, keys: list[str], database: Database, steps: int, columns: list[int]
 ) -> tuple[Floats, NDArray[np.object_], float]:
     start, end = plan.start, len(plan.panel)
-    values = np.full((end - start, steps, len(slot.symbols)), np.nan)
+    values = np.full((end - start, steps, len(columns)), np.nan)
     failures = np.full(end - start, None)
     seconds = 0.0
     model, changes = slot.model, slot.changes
@@ -66,9 +66,9 @@ def _slot_forecasts(
             failures[first - start : replaced - start] = f"the fit failed: {stored.error}"
             continue
         fit = load_fit(stored.kind, stored.data)
-        for row in range(first, replaced):
-            values[row - start] = model.forecast(fit, changes[window_start : row + 1], steps)
-    return values[:, :, columns], failures, seconds
+        ahead = model.forecast_each(fit, changes[window_start:replaced], replaced - first, steps)
+        values[first - start : replaced - start] = ahead[:, :, columns]
+    return values, failures, seconds
 
 
 def _staleness(plan: Plan, symbols: list[str]) -> NDArray[np.object_]:

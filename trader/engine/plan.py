@@ -27,6 +27,10 @@ class Slot:
     changes: Floats  # (days, symbols)
     length: int  # of a window, lags included
 
+    @functools.cached_property
+    def columns(self) -> pd.Index:
+        return pd.Index(self.symbols, dtype=object)
+
     def window(self, row: int) -> Floats:
         return self.changes[row + 1 - self.length : row + 1]
 
@@ -61,9 +65,9 @@ class Plan:
     def retrainings(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
-                "date": np.tile(self.panel.dates[self.fit_rows], len(self.slots)),
-                "slot": np.arange(len(self.slots)).repeat(len(self.fit_rows)),
-                "fit_key": [key for keys in self.keys for key in keys],
+                "date": self.panel.dates[self.fit_rows].repeat(len(self.slots)),
+                "slot": np.tile(np.arange(len(self.slots)), len(self.fit_rows)),
+                "fit_key": [key for keys in zip(*self.keys, strict=True) for key in keys],
             }
         )
 

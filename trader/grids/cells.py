@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from models.errors import ModelError
@@ -31,7 +31,7 @@ class Cell:
     varied: dict[str, Any]
     settings: Settings
     plan: Plan | None = None
-    notes: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
     run: StoredRun | None = None
     error: str | None = None
 
@@ -81,9 +81,11 @@ class Grid:
             if same and same.settings["data"] == plan.settings.data.model_dump(mode="json"):
                 cell.run = same
             with _infeasible_on_error(cell):
-                cell.run = cell.run or store_backtest(
-                    self._database, "cell", plan, forecast(plan, self._database), cell.notes or []
-                )
+                if cell.run is None:
+                    forecasts = forecast(plan, self._database)
+                    cell.run, _ = store_backtest(
+                        self._database, "cell", plan, forecasts, cell.notes
+                    )
         self._require_a_cell()
         return fitter
 
