@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 Item = TypeVar("Item")
 
@@ -20,6 +19,8 @@ def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]
     """Yield `items`, showing how many are done and the time left."""
     console = Console(stderr=True)
     if total > 1 and (console.is_terminal or console.is_jupyter):
+        from rich.progress import MofNCompleteColumn, Progress
+
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total, description=description)

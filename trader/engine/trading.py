@@ -1,5 +1,7 @@
 """Hands prices and forecasts to the strategy, and turns its ledger into rows."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from trader.data.panel import STALE_AFTER, Panel
 from trader.settings import Settings
 
 EPOCH_ORDINAL = 719_163  # of 1970-01-01
+SECONDS_A_DAY = 86_400
 
 
 def allocation(settings: Settings) -> list[float]:
@@ -94,9 +97,10 @@ def trades_frame(ledger: Ledger) -> pd.DataFrame:
 def _dated_frame(
     rows: list[Trade] | list[DailyPnl], record: type[Trade | DailyPnl]
 ) -> pd.DataFrame:
-    ordinals = np.array([row.date.toordinal() for row in rows], dtype=int)
-    columns = {"date": (ordinals - EPOCH_ORDINAL).astype("datetime64[D]")}
-    for position, (name, kind) in enumerate(record.__annotations__.items()):
-        if position:
-            columns[name] = pd.array([row[position] for row in rows], dtype=kind)
+    days, *others = zip(*rows, strict=True) if rows else [()] * len(record._fields)
+    ordinals = np.array(list(map(date.toordinal, days)), dtype=int)
+    columns = {"date": ((ordinals - EPOCH_ORDINAL) * SECONDS_A_DAY).astype("datetime64[s]")}
+    for name, values in zip(record._fields[1:], others, strict=True):
+        is_text = record.__annotations__[name] is str
+        columns[name] = pd.array(values, dtype=str) if is_text else np.array(values, dtype=float)
     return pd.DataFrame(columns)

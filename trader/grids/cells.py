@@ -1,6 +1,6 @@
 """Runs a list of variations of one config, on the same dates and from one cache of fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -68,13 +68,18 @@ class Grid:
     def plans(self) -> list[Plan]:
         return [cell.plan for cell in self.feasible if cell.plan]
 
-    def run(self, workers: Workers) -> Fitter:
-        """Store each cell as soon as its fits are in. One that is already stored is reused."""
+    def run(self, workers: Workers, meanwhile: Callable[[], object] | None = None) -> Fitter:
+        """Store each cell as soon as its fits are in. One that is already stored is reused.
+
+        `meanwhile` is called while there are fits to wait for, since this thread is then idle.
+        """
         fitter = Fitter(self._database, self.plans, workers)
         ready = fitter.ready_plans()
         if not fitter.computed:
             ready = track(ready, len(self.plans), "Trading cells")
         for plan, cell in zip(ready, self.feasible, strict=True):
+            if meanwhile and fitter.computed:
+                meanwhile()
             with self._database.read() as transaction:
                 same = runs.find_run(transaction, "cell", result_key(plan))
             # One from files that have since moved would hand `init --from` their old paths.

@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,9 @@ def standing(run: StoredRun | None) -> tuple[bool, float]:
     return not run.summary["ruined"], run.summary["metrics"]["sharpe"] or 0.0
 
 
-def resample(cells: list[Cell], equity: pd.DataFrame, best: Record) -> dict[str, Any]:
+def resample(
+    cells: list[Cell], equity: pd.DataFrame, best: Record, jobs: int | None
+) -> dict[str, Any]:
     """The statistics that depend on the cells alone. `equity` has a column a cell."""
     if len(equity) <= LEAST_PERIODS:
         return dict.fromkeys(RESAMPLED)
@@ -36,9 +40,12 @@ def resample(cells: list[Cell], equity: pd.DataFrame, best: Record) -> dict[str,
     held_excess = period_returns(held, best.settings.trading.cash) - cash_returns(
         equity.index, best.settings.costs.cash_rate
     )
+    with ThreadPoolExecutor(jobs) as pool:
+        benchmarks = (np.zeros(len(excess)), held_excess.to_numpy())
+        over_cash, over_held = pool.map(partial(overfitting.spa_p_value, excess), benchmarks)
     return {
-        "spa_p_value": overfitting.spa_p_value(excess, np.zeros(len(excess))),
-        "spa_p_value_buy_and_hold": overfitting.spa_p_value(excess, held_excess.to_numpy()),
+        "spa_p_value": over_cash,
+        "spa_p_value_buy_and_hold": over_held,
         "confidence_set": [_run_id(cells[column]) for column in overfitting.confidence_set(excess)],
         "pbo": overfitting.overfitting_probability(excess),
         "walk_forward": _walk_forward(cells, equity.index, excess, best.panel.periods_per_year),

@@ -1,5 +1,6 @@
 """A sweep: a backtest for every combination of some settings."""
 
+import importlib
 import itertools
 import math
 from collections.abc import Iterable, Mapping
@@ -46,9 +47,9 @@ def sweep(
     cells = _cells(config, axes)
     with Database(db) as database:
         grid = Grid(database, cells, prices)
-        fitter = grid.run(Workers(jobs, cluster))
+        fitter = grid.run(Workers(jobs, cluster), lambda: importlib.import_module("arch.bootstrap"))
         key = repr([cell.run and cell.run.id for cell in grid.cells])
-        summary = {"axes": axes} | _judge(database, grid, key)
+        summary = {"axes": axes} | _judge(database, grid, key, jobs)
         run = grid.store("sweep", cells[0].settings, key, summary)
         return SweepResult(database, run, fitter.computed, fitter.cached)
 
@@ -83,7 +84,7 @@ def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
     return [Cell(varied, config.settings(varied)) for varied in combinations]
 
 
-def _judge(database: Database, grid: Grid, key: str) -> dict[str, Any]:
+def _judge(database: Database, grid: Grid, key: str, jobs: int | None) -> dict[str, Any]:
     cells = grid.feasible
     best = max(cells, key=lambda cell: judgement.standing(cell.run))
     assert best.run is not None
@@ -95,7 +96,7 @@ def _judge(database: Database, grid: Grid, key: str) -> dict[str, Any]:
         statistics = earlier.summary
     else:
         equity = read_equity(database, [cell.run.id for cell in cells if cell.run])
-        statistics = judgement.resample(cells, equity, Result(database, best.run).record)
+        statistics = judgement.resample(cells, equity, Result(database, best.run).record, jobs)
     statistics = {name: statistics[name] for name in judgement.RESAMPLED} | judgement.deflate(
         best.run, trials
     )
