@@ -5,7 +5,10 @@ import io
 import re
 import string
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +21,7 @@ from trader.errors import InputError
 
 MAX_RAGGED_ROWS = 200_000
 MAX_LINE_BYTES = 1_000_000
+BLOCK_BYTES = 1 << 23
 
 # With few letters to go by, a guess among all encodings is often wrong.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "cp1251"]
@@ -113,25 +117,13 @@ def _parse(
         ragged[row.number - 1] = row.text
         return "skip" if len(ragged) <= MAX_RAGGED_ROWS else "error"
 
-    names = list(map(str, range(width)))
+    if len(data) > BLOCK_BYTES:
+        # Threads are quicker, but only a single one knows the number of an uneven row.
+        with suppress(pa.ArrowInvalid):
+            columns = _read_columns(data, separator, width, None)
+            return columns, np.full(len(columns[0]), width)
     try:
-        columns = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            # Only a single thread knows the rows' numbers.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=_NULLS,
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        ).columns
+        columns = _read_columns(data, separator, width, set_aside)
     except pa.ArrowInvalid:
         if len(ragged) > MAX_RAGGED_ROWS:
             raise too_large(source, MAX_RAGGED_ROWS, "lines of uneven length") from None
@@ -143,6 +135,31 @@ def _parse(
     widths[list(ragged)] = [len(row) for row in rows]
     check_shape(source, len(widths), widths.max())
     return _interleaved(columns, rows, list(ragged)), widths
+
+
+def _read_columns(
+    data: bytes, separator: str, width: int, on_uneven_row: Callable[[Any], str] | None
+) -> list[pa.ChunkedArray]:
+    names = list(map(str, range(width)))
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=not on_uneven_row, block_size=BLOCK_BYTES
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_uneven_row,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=_NULLS,
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return list(table.columns)
 
 
 def _count_lines(data: bytes) -> int:

@@ -98,13 +98,17 @@ def _rows_by_symbol(body: Cells, dates: Dates, column: int | None) -> dict[str, 
     if "" in groups and len(groups) > 1:
         raise body.error("the row has no symbol. Fill it in or remove the row.", groups[""][0])
     check_spellings(body, dates, groups)
-    return dict(groups)
+    # A symbol's rows usually lie together, and a slice of them needs no copy.
+    return {
+        name: slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
+        for name, rows in groups.items()
+    }
 
 
 def _bars(body: Cells, dates: Dates, fields: dict[str, Floats], rows: Rows) -> pd.DataFrame:
     days = dates.days[rows]
     if not (days[1:] > days[:-1]).all():
-        numbered = np.arange(len(body)) if isinstance(rows, slice) else rows
+        numbered = np.arange(*rows.indices(len(body))) if isinstance(rows, slice) else rows
         rows = _without_repeats(body, dates, fields, numbered[np.argsort(days, kind="stable")])
     return bar_frame(dates.days[rows], {role: values[rows] for role, values in fields.items()})
 
