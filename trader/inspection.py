@@ -172,7 +172,8 @@ class Inspection(Readable):
                 notes.append("Bands come from the window's own errors, so they are too narrow.")
                 continue
             notes.append(
-                "The search chose terms for looking large, so t-ratios overstate the evidence."
+                "The search keeps the terms that look largest, and finds some even in pure noise."
+                " So kept terms are no evidence, and t-ratios overstate it."
             )
             if each.analysis.subset.bands:
                 notes.append(

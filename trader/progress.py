@@ -25,10 +25,12 @@ def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total, description=description)
         return
-    started = reported = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) - reported > SECONDS_BETWEEN_LINES:
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
+        now = time.monotonic()
+        if done == 1:  # It may have included compiling, so the pace is measured from here.
+            started = reported = now
+        elif now - reported > SECONDS_BETWEEN_LINES:
+            left = timedelta(seconds=round((now - started) * (total - done) / (done - 1)))
             log.info("%s: %d of %d, %s left", description, done, total, left)
             reported = now
