@@ -117,9 +117,13 @@ class Database:
 
 
 def _sealed(path: Path) -> bool:
-    """In a read-only folder SQLite cannot make its log, and reads only if told it needs none."""
-    has_log = path.with_name(f"{path.name}-wal").exists()
-    return path.exists() and not has_log and not os.access(path.parent, os.W_OK)
+    """Whether to tell SQLite that the file cannot change.
+
+    It cannot make its log in a read-only folder, and beside a read-only file it leaves a
+    read-only log, which blocks writing even after the file is unlocked.
+    """
+    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    return path.exists() and not writable and not path.with_name(f"{path.name}-wal").exists()
 
 
 def _use_write_ahead_log(connection: Connection) -> None:

@@ -77,6 +77,8 @@ class Page(NamedTuple):
             table.print_to(console)
         for note in self.notes:
             print_wrapped(console, f"- {note}", indent="  ")
+        if self.notes:
+            console.print()
 
 
 class Readable(ABC):

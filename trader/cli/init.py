@@ -30,5 +30,9 @@ def init(
     else:
         inherited, heading = inherited_settings(source, db)
         settings = read_config(inherited, overrides).settings()
+    folder = file.absolute().parent
+    files = [Path(name) for name in settings.data.files]
+    nearby = [name.relative_to(folder) if name.is_relative_to(folder) else name for name in files]
+    settings = settings.changed("data", files=[name.as_posix() for name in nearby])
     file.write_text(config_text(settings, heading, pin_model=source is not None), encoding="utf-8")
     print(f"Wrote {file}")

@@ -116,5 +116,4 @@ def _finish(result: "Stored", as_json: bool, db: Path, open_report: bool) -> Non
         log.info("Wrote %s", write_report(result, None, open_report=True))
     elif not as_json:
         where = "" if db == DEFAULT_DB else f" --db {shlex.quote(str(db))}"
-        print_text()
         print_text(f"Charts: trader report {result.run}{where} --open")

@@ -193,7 +193,7 @@ class Statement(Result):
         ]
         if not len(self.orders):
             rows.insert(0, ["Orders", "none"])
-        if problem := self.account.state.problem:
+        if (problem := self.account.state.problem) and problem != self.stale:
             rows.append(["Problem", problem])
         return Table(["", ""], rows, "Account", 2)
 
