@@ -63,6 +63,7 @@ def status(
     whole_shares: Annotated[bool, Option("--whole-shares", help="Round the orders.")] = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if the account is stale.")] = False,
     overrides: Overrides = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
@@ -71,7 +72,9 @@ def status(
     from trader.cli.output import print_csv, print_result
     from trader.config import read_config
 
-    statement = paper.status(read_config(config, overrides), db=db, whole_shares=whole_shares)
+    statement = paper.status(
+        read_config(config, overrides), db=db, whole_shares=whole_shares, jobs=jobs
+    )
     if as_csv:
         print_csv(statement.orders)
         if statement.stale:

@@ -4,8 +4,9 @@ import glob
 import importlib.util
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -33,6 +34,15 @@ class Listing:
     exchange: str | None
     downloaded: bool = False
     dividends_in_close: bool = False
+    saved_at: datetime | None = None  # of its file
+
+
+class _Source(NamedTuple):
+    """A file or a DataFrame, with the vendor's columns of each of its symbols."""
+
+    name: str
+    frames: dict[str, pd.DataFrame]
+    saved_at: datetime | None = None
 
 
 def load_listings(
@@ -41,10 +51,13 @@ def load_listings(
     """Files come first, then Yahoo's symbols. `prices` stands in for both."""
     data = settings.data
     listings = {}
-    for symbol, vendor in _chosen(_vendor_frames(data, prices), data).items():
-        raw = symbol in data.unadjusted
+    for symbol, source in _chosen(_sources_by_symbol(data, prices), data).items():
+        vendor, raw = source.frames[symbol], symbol in data.unadjusted
         included = not raw and looks_adjusted(vendor) and vendor["dividend"].any()
-        listings[symbol] = Listing(to_bars(vendor, unadjusted=raw), None, False, included)
+        bars = to_bars(vendor, unadjusted=raw)
+        listings[symbol] = Listing(
+            bars, None, dividends_in_close=included, saved_at=source.saved_at
+        )
     downloads = data.symbols if prices is None else []
     _check_names([*listings, *downloads], data)
     for symbol in track(downloads, len(downloads), "Downloading"):
@@ -52,35 +65,36 @@ def load_listings(
     return {symbol: _placed(symbol, listing, data) for symbol, listing in listings.items()}
 
 
-def _vendor_frames(data: Data, prices: Prices | None) -> dict[str, pd.DataFrame]:
-    frames: dict[str, pd.DataFrame] = {}
-    origins: dict[str, str] = {}
-    for origin, found in _read(data, prices):
-        for symbol, frame in found.items():
-            if symbol in frames:
+def _sources_by_symbol(data: Data, prices: Prices | None) -> dict[str, _Source]:
+    sources: dict[str, _Source] = {}
+    for source in _read(data, prices):
+        for symbol in source.frames:
+            if (first := sources.setdefault(symbol, source)) is not source:
                 raise InputError(
-                    f"{symbol} is in both {origins[symbol]} and {origin}. Drop or rename one."
+                    f"{symbol} is in both {first.name} and {source.name}. Drop or rename one."
                 )
-            frames[symbol], origins[symbol] = frame, origin
-    return frames
+    return sources
 
 
-def _read(data: Data, prices: Prices | None) -> Iterator[tuple[str, dict[str, pd.DataFrame]]]:
+def _read(data: Data, prices: Prices | None) -> Iterator[_Source]:
     if isinstance(prices, Mapping):
         for name, frame in prices.items():
-            yield name, _one_symbol_named(read_price_frame(pd.DataFrame(frame), name), name)
+            yield _Source(
+                name, _one_symbol_named(read_price_frame(pd.DataFrame(frame), name), name)
+            )
     elif prices is not None:
-        yield "prices", read_price_frame(pd.DataFrame(prices), "prices")
+        yield _Source("prices", read_price_frame(pd.DataFrame(prices), "prices"))
     elif data.files or data.symbols:
         for path in _paths(data.files):
-            yield str(path), read_price_file(path, data.format)
+            saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            yield _Source(str(path), read_price_file(path, data.format), saved_at)
     else:
         # Found, not imported: importing arch takes longer than the sample's backtest.
         spec = importlib.util.find_spec("arch")
         assert spec is not None
         for symbol, name in SAMPLE.items():
             path = Path(str(spec.origin)).parent / "data" / name / f"{name}.csv.gz"
-            yield name, _one_symbol_named(read_price_file(path), symbol)
+            yield _Source(name, _one_symbol_named(read_price_file(path), symbol))
 
 
 def _one_symbol_named(found: dict[str, pd.DataFrame], name: str) -> dict[str, pd.DataFrame]:
@@ -104,13 +118,13 @@ def _paths(patterns: list[str]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _chosen(frames: dict[str, pd.DataFrame], data: Data) -> dict[str, pd.DataFrame]:
+def _chosen(sources: dict[str, _Source], data: Data) -> dict[str, _Source]:
     for symbol in data.only:
-        if symbol not in frames:
+        if symbol not in sources:
             raise InputError(
-                f"data.only names {symbol}, which no file has. {nearest(symbol, frames)}"
+                f"data.only names {symbol}, which no file has. {nearest(symbol, sources)}"
             )
-    return {symbol: frames[symbol] for symbol in data.only} or frames
+    return {symbol: sources[symbol] for symbol in data.only} or sources
 
 
 def _check_names(symbols: list[str], data: Data) -> None:

@@ -11,6 +11,7 @@ from models.forecaster import AnyForecaster
 from trader.errors import InputError
 
 CONNECT_SECONDS = 10
+IDLE_SECONDS = 30  # after which a worker process leaves, even if this one was killed
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,11 @@ class Workers:
         cores = min(self.jobs or loky.cpu_count(), len(models), 4 * loky.cpu_count())
         holds_gil = any(isinstance(model, Custom) for model in models)
         # Our kernels release the GIL, so threads suffice: no start-up, and nothing is copied.
-        pool = loky.ProcessPoolExecutor(cores) if holds_gil else ThreadPoolExecutor(cores)
+        pool = (
+            loky.ProcessPoolExecutor(cores, timeout=IDLE_SECONDS)
+            if holds_gil
+            else ThreadPoolExecutor(cores)
+        )
         try:
             yield pool, 128 * cores
         finally:

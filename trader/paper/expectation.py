@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 30.0
 
 
 def among_backtest_periods(
-    database: Database, record: Record, seconds_a_fit: float
+    database: Database, record: Record, seconds_a_fit: float, workers: Workers
 ) -> dict[str, Any]:
     """Backtest the frozen days before the account opened. Without a rank, `reason` says why."""
     length = len(record.pnl) - 1
@@ -34,7 +34,7 @@ def among_backtest_periods(
         return too_short
     if len(plan.panel) - plan.start <= length:
         return too_short
-    fitter = Fitter(database, [plan], Workers())
+    fitter = Fitter(database, [plan], workers)
     try:
         if fitter.computed * seconds_a_fit > PATIENCE_SECONDS:
             return {"reason": "run `trader backtest` on this config first"}

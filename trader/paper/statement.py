@@ -19,6 +19,7 @@ from trader.analysis.performance import period_returns
 from trader.analysis.summary import summarize
 from trader.catalog import load_fit
 from trader.config import ConfigSource, read_config
+from trader.engine.executors import Workers
 from trader.formats import listed, money, number, percent, plural, signed_percent
 from trader.pages import Page, Table
 from trader.paper.account import get_account
@@ -31,14 +32,18 @@ EVENTS_SHOWN = 8
 
 
 def status(
-    config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB, whole_shares: bool = False
+    config: ConfigSource,
+    *,
+    db: DatabaseSource = DEFAULT_DB,
+    whole_shares: bool = False,
+    jobs: int | None = None,
 ) -> "Statement":
     """The config's account. `whole_shares` rounds its orders for a broker."""
     name = read_config(config).settings().name
     with Database(db, create=False) as database:
         with database.read() as transaction:
             run = get_account(transaction, name).run
-        return Statement(database, run, whole_shares=whole_shares, may_fit=True)
+        return Statement(database, run, whole_shares=whole_shares, workers=Workers(jobs))
 
 
 class Statement(Result):
@@ -52,10 +57,10 @@ class Statement(Result):
         stored: StoredRun,
         *,
         whole_shares: bool = False,
-        may_fit: bool = False,
+        workers: Workers | None = None,
     ):
-        """Only with `may_fit` can ranking the account fit models, or run a user's forecaster."""
-        self._may_fit = may_fit
+        """Only with `workers` can ranking the account fit models, or run a user's forecaster."""
+        self._workers = workers
         # One snapshot, since a service may store a day at any moment.
         with database.read() as transaction:
             self.account = get_account(transaction, stored.name)
@@ -103,11 +108,13 @@ class Statement(Result):
     @cached_property
     def expectation(self) -> dict[str, Any]:
         fits = self._current_fits
-        if not self._may_fit and any(fit.kind == Custom.kind for fit in fits):
+        if not self._workers and any(fit.kind == Custom.kind for fit in fits):
             return {"reason": "only `trader paper status` runs your own forecaster"}
-        seconds = float(np.mean([fit.seconds for fit in fits])) if self._may_fit else math.inf
+        seconds = float(np.mean([fit.seconds for fit in fits])) if self._workers else math.inf
         with self.database:
-            return among_backtest_periods(self.database, self.record, seconds)
+            return among_backtest_periods(
+                self.database, self.record, seconds, self._workers or Workers()
+            )
 
     @cached_property
     def model(self) -> dict[str, Any]:

@@ -47,8 +47,12 @@ class Timetable:
     def finished(self, symbol: str, listing: Listing) -> Listing:
         """Without a bar that was saved while its market was still open."""
         settled = clock.now() - timedelta(minutes=self.settings.paper.settle_minutes)
-        last = exchanges.last_finished_day(self._exchange_of(listing), settled)
-        bars = listing.bars.loc[: pd.Timestamp(last)]
+        exchange, bars = self._exchange_of(listing), listing.bars
+        if listing.saved_at:
+            early = exchanges.closes(exchange, bars.index[-1:])[0] - listing.saved_at
+            # Any earlier, and it is the file's time that is wrong.
+            bars = bars[:-1] if timedelta(0) < early < timedelta(days=1) else bars
+        bars = bars.loc[: pd.Timestamp(exchanges.last_finished_day(exchange, settled))]
         if bars.empty:
             raise InputError(f"{symbol} has no finished trading day yet.")
         return replace(listing, bars=bars)

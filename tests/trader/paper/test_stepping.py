@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -132,6 +133,10 @@ def test_a_bar_saved_during_the_session_is_ignored(set_clock):
     config = account(simulate(51))
     set_clock(f"{DAYS[50].date()} 19:00")
     assert trader.paper.step(config).last_day == DAYS[49].date()
+    set_clock(f"{DAYS[50].date()} 23:00")
+    for saved, reached in (("19:30", 49), ("20:01", 50)):
+        os.utime("B.csv", (0, pd.Timestamp(f"{DAYS[50].date()} {saved}Z").timestamp()))
+        assert trader.paper.step(config).last_day == DAYS[reached].date()
 
 
 def test_a_late_bar_is_awaited_then_recorded_as_absent_and_counted_the_next_day(set_clock):
