@@ -2,9 +2,9 @@
 
 import argparse
 import contextlib
+import logging
 import tempfile
 import threading
-import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -36,10 +36,13 @@ def memory() -> None:
     evenings = (frames["A"].index[49:] + pd.Timedelta(hours=23)).tz_localize("UTC").to_pydatetime()
     stop, stored = threading.Event(), threading.Semaphore(0)
     options = {"stop": stop, "tick_seconds": 0.01}
+    logger = logging.getLogger("trader")
+    logger.setLevel(logging.INFO)
+    logger.addFilter(lambda record: "next step at" in record.msg and stored.release())
+    # The page is written below instead, every 20th day, to save time.
     with (
         patch("trader.clock.now", lambda: now),
-        # Its last act after each day. The page itself is written every 20th, to save time.
-        patch("trader.paper.stepping._publish", lambda *_: stored.release()),
+        patch("trader.paper.stepping._publish", lambda *_: None),
     ):
         for day, now in enumerate(evenings):  # noqa: B007 (the patched clock reads it)
             if not day:
@@ -47,7 +50,6 @@ def memory() -> None:
             stored.acquire()
             if day % 20 == 0:
                 trader.report("account", "account.html")
-            time.sleep(0.002)
             if day % 200 == 0:
                 resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
                 print(f"day {day:>5}: {resident:.0f} MB", flush=True)

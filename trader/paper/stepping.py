@@ -2,10 +2,8 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -22,8 +20,7 @@ from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.errors import InputError
-from trader.formats import money, plural
-from trader.pages import Page, Readable
+from trader.formats import listed
 from trader.paper import notifications
 from trader.paper.account import (
     Account,
@@ -33,8 +30,8 @@ from trader.paper.account import (
     find_account,
     get_account,
 )
-from trader.paper.intake import Intake, first_intake, last_frozen_day, next_intake
-from trader.paper.orders import order_table, orders_of
+from trader.paper.intake import first_intake, last_frozen_day, next_intake
+from trader.paper.outcome import Step, with_outcome
 from trader.paper.posting import post_days
 from trader.results import DEFAULT_DB, DatabaseSource
 from trader.settings import Settings
@@ -42,32 +39,6 @@ from trader.settings import Settings
 log = logging.getLogger("trader")
 
 EXPECTED_ERRORS = (InputError, ModelError, StorageError, OSError)
-
-
-@dataclass(repr=False)
-class Step(Readable):
-    """What a step did. `days` is empty if there was nothing new."""
-
-    name: str
-    days: list[date] = field(default_factory=list)
-    fits: int = 0
-    status: str = "not started"
-    last_day: date | None = None
-    equity: float | None = None
-    orders: pd.DataFrame = field(default_factory=pd.DataFrame)
-    problem: str | None = None  # what it is waiting for, or why the account is stale
-    stale: bool = False
-    due: datetime | None = None  # when the next day can be stepped
-
-    def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"orders": self.orders.to_dict("records")}
-
-    def page(self) -> Page:
-        title = f"{self.name}: {plural(len(self.days), 'new day')}; {self.status}"
-        if self.last_day:
-            title += f", equity {money(self.equity)} on {self.last_day}"
-        tables = [order_table(self.orders)] if len(self.orders) else []
-        return Page(title, self.problem or "", tables, [])
 
 
 def step(
@@ -94,16 +65,15 @@ def step_and_tell(
         _note_problem(database, settings.name, f"The step failed: {error}", alarming=True)
         raise
     changed = _note_problem(database, settings.name, done.problem, alarming=done.stale)
+    if done.absent:
+        notifications.send(f"{done.name}: bars are missing", listed(done.absent))
     if done.days and done.status == "ruined":
         notifications.send(f"{done.name} is ruined", repr(done))
     elif done.days and len(done.orders):
         notifications.send(f"{done.name}: new orders", repr(done))
-    if (
-        (page := settings.paper.report)
-        and done.last_day
-        and (done.days or changed or not Path(page).exists())
-    ):
-        _publish(database, settings.name, Path(page))
+    page = Path(settings.paper.report) if settings.paper.report and done.last_day else None
+    if page and (done.days or changed or not page.exists()):
+        _publish(database, settings.name, page)
     return done
 
 
@@ -115,7 +85,7 @@ def _step(database: Database, settings: Settings, as_of: date | None, workers: W
     if account and (account.finished or (as_of and as_of <= account.last_day)):
         if not account.finished:
             _bound_settings(database, account, settings)
-        return _outcome(database, Step(settings.name), None, as_of)
+        return with_outcome(database, Step(settings.name), None, as_of)
     if account:
         settings, frozen = _bound_settings(database, account, settings)
         account = _with_current_models(database, account, settings)
@@ -131,7 +101,7 @@ def _step(database: Database, settings: Settings, as_of: date | None, workers: W
     elif account is None:
         done.problem = f"Waiting for the first trading day from {settings.trading.start}."
         return done
-    return _outcome(database, done, intake, as_of)
+    return with_outcome(database, done, intake, as_of)
 
 
 def _bound_settings(
@@ -158,28 +128,6 @@ def _with_current_models(database: Database, account: Account, settings: Setting
         current = get_account(transaction, settings.name)
         change_terms(transaction, current, "upgraded", detail, model_versions=now)
         return get_account(transaction, settings.name)
-
-
-def _outcome(database: Database, done: Step, intake: Intake | None, as_of: date | None) -> Step:
-    with database.read() as transaction:
-        account = get_account(transaction, done.name)
-        done.orders = orders_of(account, last_frozen_day(transaction, account))
-    done.status, done.last_day, done.equity = account.status, account.last_day, account.book.equity
-    if intake is None or account.finished:
-        return done
-    timetable = intake.timetable
-    done.due = timetable.due(account.last_day)
-    next_day = timetable.next_day(account.last_day)
-    if intake.readiness.awaited:
-        done.problem = f"Waiting for {intake.readiness.awaited}."
-    elif clock.now() >= done.due and next_day <= min(
-        as_of or next_day, timetable.settings.data.end or next_day
-    ):
-        now = min(clock.now(), timetable.close(as_of)) if as_of else clock.now()
-        stale = timetable.staleness(account.last_day, now)
-        done.stale = stale is not None
-        done.problem = stale or f"Waiting for the targets' bars of {next_day}."
-    return done
 
 
 def _note_problem(database: Database, name: str, problem: str | None, *, alarming: bool) -> bool:

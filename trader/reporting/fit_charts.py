@@ -9,10 +9,10 @@ import pandas as pd
 from models import diagnostics
 from models.forecaster import Fit, Term
 from models.subset.fit import SubsetFit
+from trader.analysis.examination import Examined
 from trader.analysis.performance import NORMAL, Z_95
 from trader.data.panel import Panel
 from trader.formats import listed, number, p_value, percent, plural
-from trader.inspection import Examined
 from trader.pages import Table
 from trader.reporting import figures
 from trader.reporting.document import HeatMap, Shaded, View

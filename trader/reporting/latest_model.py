@@ -10,10 +10,10 @@ from models.forecaster import Fit
 from models.long import AlwaysLong
 from models.subset.fit import SubsetFit
 from storage.fits import StoredFit, read_fits
+from trader.analysis.examination import Examined, examine
 from trader.catalog import BUILT_IN, Lineup, build_lineup, load_fit
 from trader.engine.plan import Slot, make_slots
 from trader.formats import plural
-from trader.inspection import Examined, examine
 from trader.reporting import fit_charts
 from trader.reporting.document import Block, Section, View
 from trader.reporting.predictors import predictor_block, view_name

@@ -154,6 +154,13 @@ def test_orders_stale_data_and_failures_are_each_sent_once(inbox, set_clock):
     assert "No file matches" in failure["message"]
 
 
+def test_a_bar_that_never_came_is_sent(inbox):
+    frames = FRAMES | {"B": FRAMES["B"].drop(pd.Timestamp("2024-06-04"))}
+    config = write_config(frames, trading={"start": "2024-06-03"})
+    assert "B has no bar for 2024-06-04" in repr(trader.paper.step(config, as_of="2024-06-05"))
+    assert inbox.received[0]["message"] == "B has no bar for 2024-06-04"
+
+
 def test_a_failed_notification_blocks_nothing_and_reveals_no_secret(inbox, caplog):
     inbox.status = 500
     caplog.set_level(logging.DEBUG)
