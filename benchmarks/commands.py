@@ -50,13 +50,15 @@ def usual() -> None:
     row("compare subset-var, var and arma", "compare", config, "--json")
     for name, start in (("new", "2024-03-01"), ("old", "2005-12-01")):
         account = etf_config(name, trading={"start": start})
-        step = ("paper", "step", account, "--json", "--as-of")
+        its_own = (account, f"--db={name}.db")
+        step = ("paper", "step", *its_own, "--json", "--as-of")
         row(f"paper step, catching up from {start}", *step, "2024-03-26")
         row(f"paper step, {name} account", *step, "2024-03-27")
         measure(COMMAND, *step, "2024-03-28")
         row(f"paper step that retrains, {name} account", *step, "2024-04-02")
-        row(f"paper status, {name} account", "paper", "status", account)
-        row(f"paper verify, {name} account", "paper", "verify", account)
+        measure(COMMAND, "paper", "status", *its_own)  # The first one also backtests the past.
+        row(f"paper status, {name} account", "paper", "status", *its_own)
+        row(f"paper verify, {name} account", "paper", "verify", *its_own)
 
 
 def long() -> None:

@@ -91,7 +91,7 @@ class Database:
         if self.path and _sealed(self.path):
             address += "?immutable=1"
         connection = sqlite3.connect(
-            address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA foreign_keys = ON")
         return connection

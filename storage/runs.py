@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Select, Table, func, insert, select, update
 
@@ -88,7 +89,8 @@ def trial_sharpes(transaction: Transaction, market: str) -> list[float | None]:
 
 
 def add_history(transaction: Transaction, run_id: int, history: History) -> None:
-    within_day = history.trades.groupby("date").cumcount()
+    days = history.trades["date"].to_numpy()
+    within_day = np.arange(len(days)) - days.searchsorted(days)
     numbered = history._replace(trades=history.trades.assign(position=within_day))
     for name, frame in numbered._asdict().items():
         insert_frame(transaction, tables.metadata.tables[name], frame, run_id=run_id)
