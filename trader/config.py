@@ -49,6 +49,11 @@ def read_config(source: ConfigSource, overrides: Iterable[str] | None = None) ->
         raw = source.model_dump()
     elif source is None or isinstance(source, Mapping):
         raw = dict(source or {})
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A config is a TOML file's path or a dict, not {type(source).__name__}."
+            " Prices go second, or in prices=."
+        )
     else:
         path = Path(source).absolute()
         raw, folder = {"name": path.stem, **_read_toml(path)}, path.parent

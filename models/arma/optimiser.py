@@ -109,7 +109,9 @@ def maximise(objective: Objective, data: Any, point: Floats, box: Floats) -> tup
         gain = trial_value - value
         if not gain >= 1e-4 * length * rise:
             if trials > LINE_SEARCH_TRIALS:
-                converged = 0 < rise < KINK_TOLERANCE
+                # At the very top the slopes are rounding noise, and promise nothing.
+                level = value > -np.inf and dot(gradient, gradient) < TOLERANCE
+                converged = level or 0 < rise < KINK_TOLERANCE
                 break
             length, overshot = _shorten(length, rise, gain), True
         elif not overshot and trials < 6 and dot(trial_gradient, direction) > 0.9 * rise:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000
-MAX_TERMS = 4000  # equations times regressors
+MAX_TERMS = 5000  # equations times regressors
 
 
 class SubsetVAR(Forecaster[SubsetFit]):

@@ -282,6 +282,10 @@ def test_bad_input_names_its_cause_and_stores_no_run(cli, setting, frames, messa
 def test_bad_input_raises_from_python():
     with pytest.raises(InputError, match="Cannot read the config"):
         trader.backtest("missing.toml")
+    with pytest.raises(InputError, match="Prices go second"):
+        trader.backtest(simulate()["A"])
+    with pytest.raises(InputError, match="Prices are a DataFrame"):
+        trader.backtest({}, "SPY.csv")
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from trader.data.panel import Panel
 from trader.data.sources import Listing
 from trader.data.timing import Rows, arrival_rows, trading_clock
 from trader.errors import InputError
+from trader.formats import plural
 from trader.settings import Settings
 
 OPENS_JUDGED = 20
@@ -35,7 +36,7 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
     if frozen is None:
         rows = rows[np.min([bars[rows] for bars in latest.values()], axis=0) >= 0]
         if len(rows) < 2:
-            raise InputError(f"Too little history: the series share {len(rows)} trading days.")
+            raise InputError(f"Too little history: the series share {plural(len(rows), 'day')}.")
     else:
         rows = rows[clock.dates[rows] > frozen.dates[-1]]
     columns = [

@@ -77,6 +77,9 @@ def _sources_by_symbol(data: Data, prices: Prices | None) -> dict[str, _Source]:
 
 
 def _read(data: Data, prices: Prices | None) -> Iterator[_Source]:
+    given = prices.values() if isinstance(prices, Mapping) else [prices]
+    if prices is not None and not all(isinstance(each, pd.DataFrame | pd.Series) for each in given):
+        raise InputError("Prices are a DataFrame, or a dict of them. Name files in data.files.")
     if isinstance(prices, Mapping):
         for name, frame in prices.items():
             yield _Source(

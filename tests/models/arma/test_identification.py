@@ -144,3 +144,10 @@ def test_unknown_method_negative_seed_and_short_series_are_refused():
         identify_arma(NOISE, seed=-1)
     with pytest.raises(ModelError, match="at least 30 values"):
         identify_arma(NOISE[:29])
+
+
+@needs_shared
+@pytest.mark.parametrize("day", ["1961-12-01", "2002-09-16", "2023-07-03"])
+def test_a_search_that_starts_at_the_maximum_has_converged(day):
+    closes = pd.read_csv(SHARED / "data/indices/GSPC.csv", index_col="Date")["Close"]
+    assert identify_arma(closes.pct_change().loc[:day][-250:]).candidates["converged"].all()
