@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -103,7 +104,9 @@ def test_a_stopped_sweep_resumes_to_the_same_result(config, stop):
     write_config(
         FRAMES, model={"kind": "slow.py:Slow"}, sweep={"schedule.window": [20, 25, 30, 35]}
     )
-    sweep = start("sweep", config, "--jobs", "1")
+    # A test run in the background of a shell would hand down an ignored SIGINT.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    sweep = start("sweep", config, "--jobs", "1", preexec_fn=interruptible)
     while trader.runs(cells=True).empty and sweep.poll() is None:
         time.sleep(0.02)
     sweep.send_signal(stop)
