@@ -152,7 +152,7 @@ def test_extreme_units_need_standardizing():
 @pytest.mark.parametrize(
     ("options", "series", "window", "message"),
     [
-        ({}, 30, 500, "4,530 possible terms. The limits"),
+        ({}, 32, 500, "5,152 possible terms. The limits"),
         ({}, 6, 6, "at least 7 rows"),
         ({"forced": ["*"]}, 6, 30, "forced terms .* at least 38 rows"),
         ({"forced": ["A:B(6)"]}, 2, 60, r'matches no term.*"A:B\(\d\)"'),
