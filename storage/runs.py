@@ -38,6 +38,11 @@ class History(NamedTuple):
     trades: pd.DataFrame
     pnl: pd.DataFrame
 
+    @property
+    def latest_retraining(self) -> pd.DataFrame:
+        """Its rows of `retrainings`, by slot."""
+        return self.retrainings[self.retrainings["date"] == self.retrainings["date"].max()]
+
 
 class StoredCell(NamedTuple):
     varied: dict[str, Any]

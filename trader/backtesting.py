@@ -9,16 +9,14 @@ from storage.database import Database, Transaction
 from storage.runs import History, Kind, StoredRun
 from trader.analysis.record import Record
 from trader.analysis.summary import summarize
-from trader.catalog import build_lineup
 from trader.config import ConfigSource, read_config
-from trader.data.dataset import Dataset, build_dataset
+from trader.data.dataset import build_dataset
 from trader.data.panel import Panel
 from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import Forecasts, forecast
-from trader.engine.plan import Plan, check_plan, make_plan
-from trader.engine.schedule import retraining_dates
+from trader.engine.plan import Plan, checked_plan
 from trader.engine.trading import ledger_history, trade
 from trader.results import DEFAULT_DB, DatabaseSource, Result
 from trader.versions import library_versions
@@ -40,22 +38,13 @@ def backtest(
     settings = read_config(config).settings()
     with Database(db) as database:
         dataset = build_dataset(load_listings(settings, database, prices), settings)
-        plan = plan_backtest(dataset)
+        plan = checked_plan(dataset.settings, dataset.panel, settings.trading.start)
         fitter = Fitter(database, [plan], Workers(jobs))
         fitter.finish()
         run, history = store_backtest(
             database, "backtest", plan, forecast(plan, database), dataset.notes
         )
         return Result(database, run, fitter.computed, fitter.cached, history)
-
-
-def plan_backtest(dataset: Dataset) -> Plan:
-    settings, panel = dataset.settings, dataset.panel
-    lineup = build_lineup(settings.model)
-    scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-    plan = make_plan(settings, panel, lineup, scheduled, settings.trading.start)
-    check_plan(plan)
-    return plan
 
 
 def store_backtest(

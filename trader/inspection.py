@@ -9,15 +9,14 @@ from models.errors import ModelError
 from storage.database import Database
 from storage.fits import read_fits
 from trader.analysis.examination import Examined, examine
-from trader.catalog import build_lineup, load_fit
+from trader.catalog import load_fit
 from trader.config import ConfigSource, read_config
 from trader.data.dataset import build_dataset
 from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
-from trader.engine.plan import check_plan, make_plan
-from trader.engine.schedule import retraining_dates
+from trader.engine.plan import checked_plan
 from trader.formats import number
 from trader.pages import Page, Readable, frame_table
 from trader.results import DEFAULT_DB, DatabaseSource
@@ -103,10 +102,8 @@ def fit(
     with Database(db) as database:
         dataset = build_dataset(load_listings(settings, database, prices), settings)
         settings = dataset.settings.changed("schedule", retrain_every=1, anchor=None)
-        panel, lineup = dataset.panel, build_lineup(settings.model)
-        every_day = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-        plan = make_plan(settings, panel, lineup, every_day, panel.dates[-1].date())
-        check_plan(plan)
+        panel = dataset.panel
+        plan = checked_plan(settings, panel, panel.dates[-1].date())
         Fitter(database, [plan], Workers(jobs)).finish()
         stored = list(read_fits(database, [keys[0] for keys in plan.keys]))
         ahead = forecast(plan, database)

@@ -73,7 +73,7 @@ def apply_overrides(raw: Mapping[str, Any], overrides: Iterable[str]) -> dict[st
 
 
 def _key_parts(key: str) -> list[str]:
-    """Split at dots outside quotes, so that `data.series."BRK.B".delay` has four parts."""
+    """Split at dots outside quotes, so that `data.delay."BRK.B"` has three parts."""
     parts = [""]
     for position, piece in enumerate(key.split('"')):
         first, *rest = [piece] if position % 2 else piece.split(".")

@@ -9,8 +9,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from models.errors import ModelError
-from storage.errors import StorageError
 from trader.cli import data, db, paper
 from trader.cli.identify import identify
 from trader.cli.init import init
@@ -18,7 +16,7 @@ from trader.cli.prices import prices
 from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, fit, sweep
 from trader.cli.stored import export, report, runs, show
-from trader.errors import InputError
+from trader.errors import EXPECTED_ERRORS
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -81,10 +79,10 @@ def run() -> NoReturn:
 
 
 def exit_code(arguments: list[str]) -> int:
-    """Run one command. Whatever a user can put right is a message, not a traceback."""
+    """Run one command."""
     try:
         app(arguments, prog_name="trader")
-    except (InputError, ModelError, StorageError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         print(f"Error: {error}", file=sys.stderr)
         return BAD_INPUT
     except SystemExit as end:

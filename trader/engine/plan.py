@@ -10,9 +10,10 @@ import pandas as pd
 
 from models.forecaster import AnyForecaster, Floats
 from models.long import AlwaysLong
-from trader.catalog import Lineup
+from trader.catalog import Lineup, build_lineup
 from trader.data.dataset import check_series, model_symbols
 from trader.data.panel import Panel
+from trader.engine.schedule import retraining_dates
 from trader.errors import InputError
 from trader.settings import Settings
 
@@ -72,6 +73,18 @@ class Plan:
         )
 
 
+def checked_plan(settings: Settings, panel: Panel, start: date | None) -> Plan:
+    """Plan on a whole panel, and refuse at the outset what would fail on every window."""
+    lineup = build_lineup(settings.model)
+    scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
+    plan = make_plan(settings, panel, lineup, scheduled, start)
+    for slot in plan.slots:
+        if not isinstance(slot.model, AlwaysLong):
+            check_series(panel, slot.symbols)
+        slot.model.check(slot.symbols, settings.schedule.window)
+    return plan
+
+
 def make_plan(
     settings: Settings,
     panel: Panel,
@@ -110,11 +123,3 @@ def make_slots(settings: Settings, panel: Panel, lineup: Lineup) -> list[Slot]:
             changes.flags.writeable = False
             slots.append(Slot(member, model, symbols, changes, window + model.presample))
     return slots
-
-
-def check_plan(plan: Plan) -> None:
-    """Refuse at the outset what would fail on every window."""
-    for slot in plan.slots:
-        if not isinstance(slot.model, AlwaysLong):
-            check_series(plan.panel, slot.symbols)
-        slot.model.check(slot.symbols, plan.settings.schedule.window)

@@ -9,13 +9,13 @@ from models.errors import ModelError
 from storage import runs
 from storage.database import Database
 from storage.runs import Kind, StoredCell, StoredRun
-from trader.backtesting import plan_backtest, provenance, result_key, store_backtest
+from trader.backtesting import provenance, result_key, store_backtest
 from trader.data.dataset import Dataset, build_dataset, resolve_targets
 from trader.data.sources import Listing, Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
-from trader.engine.plan import Plan
+from trader.engine.plan import Plan, checked_plan
 from trader.errors import InputError
 from trader.progress import track
 from trader.settings import Settings
@@ -94,10 +94,8 @@ class Grid:
         self._require_a_cell()
         return fitter
 
-    def store(
-        self, kind: Kind, settings: Settings, key: str | None, summary: dict[str, Any]
-    ) -> StoredRun:
-        plan = self.plans[0]
+    def store(self, kind: Kind, key: str | None, summary: dict[str, Any]) -> StoredRun:
+        plan, settings = self.plans[0], self.cells[0].settings
         base = settings.changed("trading", targets=plan.settings.trading.targets)
         members = [
             StoredCell(cell.varied, cell.run and cell.run.id, cell.error) for cell in self.cells
@@ -115,7 +113,9 @@ class Grid:
             listings = self._load(cell.settings)
             with _infeasible_on_error(cell):
                 dataset = self._dataset(listings, cell.settings)
-                cell.plan, cell.notes = plan_backtest(dataset), dataset.notes
+                start = cell.settings.trading.start
+                cell.plan = checked_plan(dataset.settings, dataset.panel, start)
+                cell.notes = dataset.notes
         self._require_a_cell()
 
     def _load(self, settings: Settings) -> dict[str, Listing]:

@@ -1,7 +1,6 @@
 """Models side by side, on the same dates."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from storage.database import Database
 from trader.analysis.accuracy import forecast_errors
 from trader.analysis.calls import hit_rate, next_changes
+from trader.analysis.wording import model_name
 from trader.config import Config, ConfigSource, read_config
 from trader.data.sources import Prices
 from trader.engine.executors import Workers
@@ -53,7 +53,7 @@ def compare(
             "accuracy": _accuracy(database, grid, steps),
             "agreement": _agreement(results),
         }
-        run = grid.store("comparison", cells[0].settings, None, summary)
+        run = grid.store("comparison", None, summary)
         return Comparison(database, run, fitter.computed, fitter.cached)
 
 
@@ -61,7 +61,7 @@ def _cell(config: Config, model: str | Mapping[str, Any]) -> Cell:
     own = dict(model) if isinstance(model, Mapping) else {"kind": model}
     settings = config.settings({f"model.{key}": value for key, value in own.items()})
     options = [f"{key}={shown(value)}" for key, value in own.items() if key != "kind"]
-    return Cell({"model": " ".join([Path(settings.model["kind"]).name, *options])}, settings)
+    return Cell({"model": " ".join([model_name(settings), *options])}, settings)
 
 
 def _checked_horizons(horizons: list[Any]) -> list[int]:

@@ -12,7 +12,14 @@ import pandas as pd
 from models.forecaster import Floats
 from storage.runs import StoredRun
 from trader.analysis import overfitting
-from trader.analysis.performance import NORMAL, Z_95, cash_returns, performance, period_returns
+from trader.analysis.performance import (
+    NORMAL,
+    Z_95,
+    cash_returns,
+    excess_returns,
+    performance,
+    period_returns,
+)
 from trader.analysis.record import Record
 from trader.grids.cells import Cell
 
@@ -37,9 +44,7 @@ def resample(
         return dict.fromkeys(RESAMPLED)
     excess = np.column_stack([_excess(equity[column], cell) for column, cell in enumerate(cells)])
     held = best.buy_and_hold.reindex(equity.index, method="ffill")
-    held_excess = period_returns(held, best.settings.trading.cash) - cash_returns(
-        equity.index, best.settings.costs.cash_rate
-    )
+    held_excess = excess_returns(held, best.settings.trading.cash, best.settings.costs.cash_rate)
     with ThreadPoolExecutor(jobs) as pool:
         benchmarks = (np.zeros(len(excess)), held_excess.to_numpy())
         over_cash, over_held = pool.map(partial(overfitting.spa_p_value, excess), benchmarks)

@@ -50,7 +50,7 @@ def sweep(
         fitter = grid.run(Workers(jobs, cluster), lambda: importlib.import_module("arch.bootstrap"))
         key = repr([cell.run and cell.run.id for cell in grid.cells])
         summary = {"axes": axes} | _judge(database, grid, key, jobs)
-        run = grid.store("sweep", cells[0].settings, key, summary)
+        run = grid.store("sweep", key, summary)
         return SweepResult(database, run, fitter.computed, fitter.cached)
 
 

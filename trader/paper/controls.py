@@ -3,12 +3,10 @@
 from storage import panels, runs
 from storage.accounts import Status
 from storage.database import Database
-from trader.catalog import build_lineup
 from trader.config import ConfigSource, read_config
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
-from trader.engine.plan import check_plan, make_plan
-from trader.engine.schedule import retraining_dates
+from trader.engine.plan import checked_plan
 from trader.errors import InputError
 from trader.paper.account import Account, change_terms, differences, get_account
 from trader.results import DEFAULT_DB, DatabaseSource
@@ -43,9 +41,7 @@ def apply(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> list[str]
                 " Give the config a new name to open another account."
             )
         if changes:
-            lineup = build_lineup(settings.model)
-            scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-            check_plan(make_plan(settings, panel, lineup, scheduled, account.last_day))
+            lineup = checked_plan(settings, panel, account.last_day).lineup
             stored = settings.model_dump(mode="json")
             new = {"settings": stored, "model_versions": lineup.versions}
             change_terms(transaction, account, "changed", "; ".join(changes.values()), **new)

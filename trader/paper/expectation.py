@@ -7,11 +7,10 @@ import numpy as np
 from storage.database import Database
 from storage.errors import StorageError
 from trader.analysis.record import Record
-from trader.backtesting import plan_backtest
-from trader.data.dataset import Dataset
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
+from trader.engine.plan import checked_plan
 from trader.engine.trading import trade
 from trader.errors import InputError
 
@@ -27,9 +26,9 @@ def among_backtest_periods(
     if not length:
         return {"reason": "the account has no return yet"}
     too_short = {"reason": "the history before the account is shorter than the account"}
-    settings = record.settings.changed("trading", start=None)
+    settings = record.settings
     try:
-        plan = plan_backtest(Dataset(settings, record.panel[: record.start], []))
+        plan = checked_plan(settings, record.panel[: record.start], None)
     except InputError:
         return too_short
     if len(plan.panel) - plan.start <= length:

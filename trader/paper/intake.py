@@ -13,7 +13,7 @@ from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
 from trader.data.sources import Listing, load_listings
-from trader.engine.plan import Plan, check_plan, make_plan
+from trader.engine.plan import Plan, checked_plan, make_plan
 from trader.engine.schedule import retraining_dates
 from trader.errors import InputError
 from trader.paper.account import Account
@@ -43,10 +43,7 @@ def first_intake(database: Database, settings: Settings, as_of: date | None) -> 
     panel = _ready_part(panel, readiness)
     if start and panel.row(start) == len(panel):
         return Intake(listings, timetable, readiness, None)
-    lineup = build_lineup(settings.model)
-    scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-    plan = make_plan(settings, panel, lineup, scheduled, start or panel.dates[-1].date())
-    check_plan(plan)
+    plan = checked_plan(settings, panel, start or panel.dates[-1].date())
     return Intake(listings, timetable, readiness, plan)
 
 

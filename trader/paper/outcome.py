@@ -62,8 +62,7 @@ def with_outcome(database: Database, done: Step, intake: Intake | None, as_of: d
     if intake.readiness.awaited:
         done.problem = f"Waiting for {intake.readiness.awaited}."
     elif wanted and clock.now() >= done.due:
-        now = min(clock.now(), timetable.close(as_of)) if as_of else clock.now()
-        stale = timetable.staleness(account.last_day, now)
+        stale = timetable.staleness(account.last_day, as_of)
         done.stale = stale is not None
         done.problem = stale or f"Waiting for the targets' bars of {next_day}."
     return done

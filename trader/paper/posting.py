@@ -100,7 +100,7 @@ def _store_day(
 
 def _new_retrainings(transaction: Transaction, run_id: int, history: History) -> pd.DataFrame:
     """The models in force, if not yet stored. Later ones are dated by their first use."""
-    in_force = history.retrainings[history.retrainings["date"] == history.retrainings["date"].max()]
+    in_force = history.latest_retraining
     stored = runs.latest_fit_keys(transaction, run_id)
     if stored == in_force["fit_key"].tolist():
         return in_force[:0]

@@ -15,10 +15,10 @@ from storage.database import Database
 from trader import clock
 from trader.config import ConfigSource, read_config
 from trader.engine.executors import Workers
-from trader.errors import InputError
+from trader.errors import EXPECTED_ERRORS, InputError
 from trader.paper import notifications
 from trader.paper.account import exclusive, slug
-from trader.paper.stepping import EXPECTED_ERRORS, step_and_tell
+from trader.paper.stepping import step_and_tell
 from trader.results import DEFAULT_DB, DatabaseSource
 from trader.settings import Settings
 

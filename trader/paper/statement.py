@@ -13,7 +13,6 @@ from storage import accounts
 from storage.database import Database
 from storage.fits import StoredFit, read_fits
 from storage.runs import StoredRun
-from trader import clock
 from trader.analysis import calls, wording
 from trader.analysis.performance import period_returns
 from trader.analysis.summary import summarize
@@ -85,7 +84,7 @@ class Statement(Result):
         """Why the account is behind, or None."""
         if self.account.finished:
             return None
-        return self.timetable.staleness(self.account.last_day, clock.now())
+        return self.timetable.staleness(self.account.last_day)
 
     @cached_property
     def on_time(self) -> dict[str, Any]:
@@ -225,7 +224,6 @@ class Statement(Result):
 
     @cached_property
     def _current_fits(self) -> list[StoredFit]:
-        retrainings = self.history.retrainings
-        keys = retrainings["fit_key"][retrainings["date"] == retrainings["date"].max()]
+        keys = self.history.latest_retraining["fit_key"]
         with self.database:
             return list(read_fits(self.database, keys.tolist()))

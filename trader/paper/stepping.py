@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from models.errors import ModelError
 from storage import accounts
 from storage.database import Database
 from storage.errors import StorageError
@@ -19,7 +18,7 @@ from trader.data.panel import Panel
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
-from trader.errors import InputError
+from trader.errors import EXPECTED_ERRORS, InputError
 from trader.formats import listed
 from trader.paper import notifications
 from trader.paper.account import (
@@ -37,8 +36,6 @@ from trader.results import DEFAULT_DB, DatabaseSource
 from trader.settings import Settings
 
 log = logging.getLogger("trader")
-
-EXPECTED_ERRORS = (InputError, ModelError, StorageError, OSError)
 
 
 def step(

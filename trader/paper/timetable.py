@@ -58,9 +58,8 @@ class Timetable:
         return replace(listing, bars=bars)
 
     def readiness(self, listings: dict[str, Listing], since: date, as_of: date | None) -> Readiness:
-        """With `as_of`, deadlines are judged as they stood when that day closed."""
         days = trading_clock(listings, self.settings)
-        now = min(clock.now(), self.close(as_of)) if as_of else clock.now()
+        now = self._now(as_of)
         patience = timedelta(hours=self.settings.paper.deadline_hours)
         waits: list[tuple[pd.Timestamp, str]] = []
         absent = defaultdict(list)
@@ -97,11 +96,18 @@ class Timetable:
         settle = timedelta(minutes=self.settings.paper.settle_minutes)
         return self.close(self.next_day(last_day)) + settle
 
-    def staleness(self, last_day: date, now: datetime) -> str | None:
-        """Why an account that has reached `last_day` is behind, if it is."""
+    def deadline(self, last_day: date) -> datetime | None:
+        """When an account that has reached `last_day` turns stale; None past `data.end`."""
         day = self.next_day(last_day)
-        overdue = now > self.close(day) + timedelta(hours=self.settings.paper.deadline_hours)
-        if overdue and day <= (self.settings.data.end or day):
+        if day > (self.settings.data.end or day):
+            return None
+        return self.close(day) + timedelta(hours=self.settings.paper.deadline_hours)
+
+    def staleness(self, last_day: date, as_of: date | None = None) -> str | None:
+        """Why an account that has reached `last_day` is behind, if it is."""
+        deadline = self.deadline(last_day)
+        if deadline and self._now(as_of) > deadline:
+            day = self.next_day(last_day)
             return f"The account is stale: it has reached {last_day}, and {day} is overdue."
         return None
 
@@ -113,6 +119,10 @@ class Timetable:
         if fill == "next-close":
             days = exchanges.next_sessions(self.exchange, days)
         return exchanges.closes(self.exchange, days)
+
+    def _now(self, as_of: date | None) -> datetime:
+        """With `as_of`, deadlines are judged as they stood when that day closed."""
+        return min(clock.now(), self.close(as_of)) if as_of else clock.now()
 
     def _exchange_of(self, listing: Listing) -> str:
         seven_day = exchanges.days_a_week(listing.bars.index) == 7

@@ -1,7 +1,5 @@
 """The report of a paper account."""
 
-from datetime import timedelta
-
 from trader.formats import number, plural
 from trader.paper.statement import Statement
 from trader.reporting import figures
@@ -61,8 +59,5 @@ def _expires(statement: Statement) -> str | None:
     """A page outlives a service that has died, so the browser must tell when it is stale."""
     if statement.account.finished or statement.stale:
         return None
-    timetable, settings = statement.timetable, statement.settings
-    day = timetable.next_day(statement.account.last_day)
-    if settings.data.end and day > settings.data.end:
-        return None
-    return (timetable.close(day) + timedelta(hours=settings.paper.deadline_hours)).isoformat()
+    deadline = statement.timetable.deadline(statement.account.last_day)
+    return deadline.isoformat() if deadline else None

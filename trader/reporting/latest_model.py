@@ -46,7 +46,7 @@ CAPTIONS = {
 def model_section(result: Result) -> Section:
     retrainings = result.history.retrainings
     day = retrainings["date"].max()
-    keys = retrainings["fit_key"][retrainings["date"] == day].tolist()
+    keys = result.history.latest_retraining["fit_key"].tolist()
     remarks = []
     if len(keys) > MOST_FITS:
         remarks.append(f"Of {len(keys)} latest fits, the first {MOST_FITS} are looked at closely.")
