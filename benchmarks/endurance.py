@@ -41,8 +41,8 @@ def memory() -> None:
     logger.addFilter(lambda record: "next step at" in record.msg and stored.release())
     # The page is written below instead, every 20th day, to save time.
     with (
-        patch("trader.clock.now", lambda: now),
-        patch("trader.paper.stepping._publish", lambda *_: None),
+        patch("trader.core.clock.now", lambda: now),
+        patch("trader.paper._publish", lambda *_: None),
     ):
         for day, now in enumerate(evenings):  # noqa: B007 (the patched clock reads it)
             if not day:

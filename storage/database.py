@@ -18,6 +18,8 @@ APPLICATION_ID = 0x56415254  # "VART"
 SCHEMA_REVISION = "0001"
 BUSY_SECONDS = 30.0
 
+DEFAULT_DB = "trader.db"
+DatabaseSource = str | os.PathLike[str] | None
 Transaction = Connection
 
 
@@ -27,7 +29,7 @@ class Database:
     Use it from one thread at a time. Other processes may use the same file.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, *, create: bool = True) -> None:
+    def __init__(self, path: DatabaseSource, *, create: bool = True) -> None:
         self.path = None if path is None else Path(path).absolute()
         if not create and not (self.path and self.path.exists()):
             raise StorageError(f"There is no database at {self.path}. Check --db.")

@@ -17,7 +17,7 @@ from storage.tables import accounts, cells, runs
 Kind = Literal["backtest", "cell", "sweep", "comparison", "paper"]
 
 
-class StoredRun(NamedTuple):
+class RunRow(NamedTuple):
     id: int
     kind: Kind
     name: str
@@ -30,7 +30,7 @@ class StoredRun(NamedTuple):
     summary: dict[str, Any]
 
 
-class History(NamedTuple):
+class DailyRows(NamedTuple):
     """A run's dated rows. Each frame has the columns of the table of its name."""
 
     retrainings: pd.DataFrame
@@ -44,23 +44,23 @@ class History(NamedTuple):
         return self.retrainings[self.retrainings["date"] == self.retrainings["date"].max()]
 
 
-class StoredCell(NamedTuple):
+class CellRow(NamedTuple):
     varied: dict[str, Any]
     cell_id: int | None
     error: str | None
 
 
-def add_run(transaction: Transaction, kind: Kind, name: str, **columns: Any) -> StoredRun:
+def add_run(transaction: Transaction, kind: Kind, name: str, **columns: Any) -> RunRow:
     created_at = datetime.now(UTC).isoformat(timespec="seconds")
     new = insert(runs).values(kind=kind, name=name, created_at=created_at, **columns)
-    return StoredRun._make(transaction.execute(new.returning(runs)).one())
+    return RunRow._make(transaction.execute(new.returning(runs)).one())
 
 
 def update_run(transaction: Transaction, run_id: int, **columns: Any) -> None:
     transaction.execute(update(runs).where(runs.c.id == run_id).values(**columns))
 
 
-def get_run(transaction: Transaction, run: int | str) -> StoredRun:
+def get_run(transaction: Transaction, run: int | str) -> RunRow:
     """Find a run by its id, or a paper account by its name."""
     text = str(run)
     if text.isdecimal() and len(text) < 18:
@@ -68,19 +68,19 @@ def get_run(transaction: Transaction, run: int | str) -> StoredRun:
     else:
         query = select(runs).join(accounts).where(accounts.c.name == text)
     if row := transaction.execute(query).first():
-        return StoredRun(*row)
+        return RunRow(*row)
     raise StorageError(f"There is no run or account {text}. `trader runs` lists them.")
 
 
-def find_run(transaction: Transaction, kind: Kind, key: str) -> StoredRun | None:
+def find_run(transaction: Transaction, kind: Kind, key: str) -> RunRow | None:
     query = select(runs).where(runs.c.kind == kind, runs.c.key == key)
     row = transaction.execute(query.order_by(runs.c.id.desc()).limit(1)).first()
-    return StoredRun(*row) if row else None
+    return RunRow(*row) if row else None
 
 
-def list_runs(transaction: Transaction, *, cells: bool) -> list[StoredRun]:
+def list_runs(transaction: Transaction, *, cells: bool) -> list[RunRow]:
     query = select(runs) if cells else select(runs).where(runs.c.kind != "cell")
-    return [StoredRun(*row) for row in transaction.execute(query.order_by(runs.c.id))]
+    return [RunRow(*row) for row in transaction.execute(query.order_by(runs.c.id))]
 
 
 def trial_sharpes(transaction: Transaction, market: str) -> list[float | None]:
@@ -93,7 +93,7 @@ def trial_sharpes(transaction: Transaction, market: str) -> list[float | None]:
     return list(transaction.scalars(query))
 
 
-def add_history(transaction: Transaction, run_id: int, history: History) -> None:
+def add_history(transaction: Transaction, run_id: int, history: DailyRows) -> None:
     days = history.trades["date"].to_numpy()
     within_day = np.arange(len(days)) - days.searchsorted(days)
     numbered = history._replace(trades=history.trades.assign(position=within_day))
@@ -101,14 +101,14 @@ def add_history(transaction: Transaction, run_id: int, history: History) -> None
         insert_frame(transaction, tables.metadata.tables[name], frame, run_id=run_id)
 
 
-def read_history(transaction: Transaction, run_id: int) -> History:
-    return History(*(read_rows(transaction, run_id, name) for name in History._fields))
+def read_history(transaction: Transaction, run_id: int) -> DailyRows:
+    return DailyRows(*(read_rows(transaction, run_id, name) for name in DailyRows._fields))
 
 
 def read_rows(
     transaction: Transaction, run_id: int, name: str, since: date = date.min
 ) -> pd.DataFrame:
-    """One frame of a run's History."""
+    """One frame of a run's DailyRows."""
     table = tables.metadata.tables[name]
     return read_frame(transaction, _rows_of(table, run_id).where(table.c.date >= since))
 
@@ -127,7 +127,7 @@ def latest_fit_keys(transaction: Transaction, run_id: int) -> list[str]:
     return list(transaction.scalars(query.order_by(table.c.slot)))
 
 
-def add_cells(transaction: Transaction, run_id: int, members: Sequence[StoredCell]) -> None:
+def add_cells(transaction: Transaction, run_id: int, members: Sequence[CellRow]) -> None:
     rows = [
         {"run_id": run_id, "position": position, **cell._asdict()}
         for position, cell in enumerate(members)
@@ -135,8 +135,8 @@ def add_cells(transaction: Transaction, run_id: int, members: Sequence[StoredCel
     transaction.execute(insert(cells), rows)
 
 
-def read_cells(transaction: Transaction, run_id: int) -> list[StoredCell]:
-    return [StoredCell(*row) for row in transaction.execute(_rows_of(cells, run_id))]
+def read_cells(transaction: Transaction, run_id: int) -> list[CellRow]:
+    return [CellRow(*row) for row in transaction.execute(_rows_of(cells, run_id))]
 
 
 def _rows_of(table: Table, run_id: int) -> Select[*tuple[Any, ...]]:

@@ -13,13 +13,13 @@ VOLATILITY_DRIFT = 0.1
 VOLATILITY_MAX_GROSS = 2.0
 
 
-class Section(BaseModel):
+class SettingsTable(BaseModel):
     """A table of settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
-class Costs(Section):
+class Costs(SettingsTable):
     commission_bps: float = Field(0.0, ge=0, le=1000, description="of traded value")
     slippage_bps: float = Field(0.0, ge=0, le=1000, description="of traded value")
     per_order: float = Field(0.0, ge=0, description="a fixed charge, in the account's currency")
@@ -38,7 +38,7 @@ class Costs(Section):
         return self.proportional == 0 and self.per_order == 0
 
 
-class Positions(Section):
+class Positions(SettingsTable):
     sides: Literal["both", "long", "short"] = Field("both", description="both, long or short")
     band: float = Field(0.0, ge=0, description="forecasts no larger than this open no position")
     band_costs: float = Field(

@@ -40,6 +40,6 @@ def set_clock(monkeypatch):
 
     def stop_at(moment):
         frozen = pd.Timestamp(moment, tz="UTC").to_pydatetime()
-        monkeypatch.setattr("trader.clock.now", lambda: frozen)
+        monkeypatch.setattr("trader.core.clock.now", lambda: frozen)
 
     return stop_at

@@ -11,10 +11,10 @@ import pytest
 import trader
 from tests.fake_yahoo import FakeYahoo
 from tests.markets import simulate
-from trader.catalog import model_keys
-from trader.config import read_config
-from trader.settings import Settings
-from trader.validation import dotted_keys
+from trader.config.reader import read_config
+from trader.config.registry import model_keys
+from trader.config.settings import Settings
+from trader.config.validation import dotted_keys
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -18,36 +18,36 @@ if TYPE_CHECKING:
     from models.var import VAR as VAR
     from storage.errors import StorageError as StorageError
     from trader import paper as paper
-    from trader.backtesting import backtest as backtest
+    from trader.core.errors import InputError as InputError
     from trader.data.files import read_price_file as read_price_file
-    from trader.errors import InputError as InputError
-    from trader.grids.comparison import compare as compare
-    from trader.grids.sweep import sweep as sweep
-    from trader.inspection import fit as fit
-    from trader.loading import load as load
-    from trader.loading import runs as runs
     from trader.reporting.report import report as report
-    from trader.results import Result as Result
+    from trader.research.backtest import backtest as backtest
+    from trader.research.compare import compare as compare
+    from trader.research.fit import fit as fit
+    from trader.research.sweep import sweep as sweep
+    from trader.results.backtest import Result as Result
+    from trader.runlog.lookup import load as load
+    from trader.runlog.lookup import runs as runs
 
 _HOMES = {
     "Arma": "models.arma.model",
     "ArmaGarch": "models.arma.garch",
     "BoostedVAR": "models.boosted",
-    "InputError": "trader.errors",
+    "InputError": "trader.core.errors",
     "ModelError": "models.errors",
-    "Result": "trader.results",
+    "Result": "trader.results.backtest",
     "StorageError": "storage.errors",
     "SubsetVAR": "models.subset.model",
     "VAR": "models.var",
-    "backtest": "trader.backtesting",
-    "compare": "trader.grids.comparison",
-    "fit": "trader.inspection",
+    "backtest": "trader.research.backtest",
+    "compare": "trader.research.compare",
+    "fit": "trader.research.fit",
     "identify_arma": "models.arma.identification",
-    "load": "trader.loading",
+    "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",
-    "runs": "trader.loading",
-    "sweep": "trader.grids.sweep",
+    "runs": "trader.runlog.lookup",
+    "sweep": "trader.research.sweep",
 }
 
 

@@ -20,7 +20,7 @@ OrderCriterion = Literal["aic", "bic", "greedy"]
 ERROR_NAMES = {"normal": [], "student-t": ["shape"], "skewed-ged": ["skew", "shape"]}
 
 
-class Candidate(NamedTuple):
+class OrderFit(NamedTuple):
     """One order's fit."""
 
     p: int
@@ -58,13 +58,13 @@ class Evaluation(NamedTuple):
 class ArmaGarchFit(UnivariateFit):
     """The chosen order's estimates, named as in fGarch, and every candidate, best first."""
 
-    ranking: list[Candidate]
+    ranking: list[OrderFit]
 
     @property
     def candidates(self) -> pd.DataFrame:
         return pd.DataFrame(self.ranking)
 
-    def winner(self, criterion: OrderCriterion) -> Candidate:
+    def winner(self, criterion: OrderCriterion) -> OrderFit:
         """The candidate that this criterion chooses from the same grid."""
         return min(self.ranking, key=lambda candidate: candidate.rank(criterion))
 
@@ -160,13 +160,13 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
     def _names(self, p: int, q: int) -> list[str]:
         return ["mu", *lag_names(p, q), "omega", "alpha1", "beta1", *ERROR_NAMES[self.distribution]]
 
-    def _describe(self, sample: Sample, maximum: "Maximum") -> Candidate:
+    def _describe(self, sample: Sample, maximum: "Maximum") -> OrderFit:
         from models.arma import garch_estimation as estimation
 
         p, q, coefficients = maximum[:3]
         loglik, size = estimation.loglik(sample, p, q, coefficients), len(coefficients)
         means = estimation.fitted_means(sample.scaled, p, q, coefficients)
-        return Candidate(
+        return OrderFit(
             p,
             q,
             loglik,

@@ -12,7 +12,7 @@ from pathlib import Path
 import trader
 from storage.database import SCHEMA_REVISION
 from tests.markets import ALL_COSTS, quick, simulate, write_config
-from trader.catalog import BUILT_IN
+from trader.config.registry import BUILT_IN
 
 
 def fill_database():

@@ -126,7 +126,7 @@ def test_a_database_of_each_released_format_opens_whole(cli, fixture):
         result = trader.load(run)
         cli("show", run)
         assert all(result.table(name) is not None for name in result.exports)
-        if result.stored.kind == "backtest":
+        if result.row.kind == "backtest":
             assert result.pnl["equity"].iloc[-1] == pytest.approx(
                 1e5 * (1 + result.metrics["total_return"])
             )

@@ -6,8 +6,8 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.analysis.performance import NORMAL
+from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.settings import Settings
 
 
 def fill_prices(panel: Panel, settings: Settings) -> Floats:

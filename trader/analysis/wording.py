@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from trader.formats import listed, money, number, p_value, percent, plural, signed_percent
-from trader.pages import Table
-from trader.settings import Settings
+from trader.config.settings import Settings
+from trader.text.numbers import listed, money, number, p_value, percent, plural, signed_percent
+from trader.text.terminal import Table
 
 Summary = dict[str, Any]
 

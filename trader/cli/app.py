@@ -10,13 +10,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from trader.cli import data, db, paper
+from trader.cli.fit import fit
 from trader.cli.identify import identify
 from trader.cli.init import init
 from trader.cli.prices import prices
 from trader.cli.replicate import replicate
-from trader.cli.research import backtest, compare, fit, sweep
-from trader.cli.stored import export, report, runs, show
-from trader.errors import EXPECTED_ERRORS
+from trader.cli.research import backtest, compare, sweep
+from trader.cli.runs import export, report, runs, show
+from trader.core.errors import EXPECTED_ERRORS
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, Overrides
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 app = typer.Typer(help="Check prices, and review a vendor's revisions.", no_args_is_help=True)
 
@@ -24,10 +24,10 @@ def check(
     """List gaps, stale opens, zero prices and likely splits."""
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
-    from trader.config import read_config
+    from trader.config.reader import read_config
     from trader.data.checks import check_listing
     from trader.data.sources import load_listings
-    from trader.formats import plural
+    from trader.text.numbers import plural
 
     if sources and sources[0].suffix.lower() == ".toml":
         settings = read_config(sources[0], overrides).settings()
@@ -53,7 +53,7 @@ def revisions(as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -> None:
     from storage import bars
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
-    from trader.formats import number
+    from trader.text.numbers import number
 
     with Database(db, create=False) as database, database.read() as transaction:
         found = bars.list_revisions(transaction)
@@ -88,7 +88,7 @@ def adopt(
     """Use the pending revisions from now on."""
     from storage import bars
     from storage.database import Database
-    from trader.formats import plural
+    from trader.text.numbers import plural
 
     with Database(db, create=False) as database, database.write() as transaction:
         count = bars.adopt_revisions(transaction, symbols or [])

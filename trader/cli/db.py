@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trader.cli.options import DEFAULT_DB, DatabasePath
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 app = typer.Typer(help="Back up the database, and delete from it.", no_args_is_help=True)
 
@@ -19,7 +19,7 @@ def backup(
     """Copy the database, safely even while it is in use."""
     from storage import maintenance
     from storage.database import Database
-    from trader import clock
+    from trader.core import clock
 
     file = file or db.with_stem(f"{db.stem}-{clock.now():%Y%m%d-%H%M%S}")
     if not file.absolute().parent.is_dir():
@@ -37,8 +37,8 @@ def delete(
     """Delete runs, with their cells and prices."""
     from storage import maintenance, runs
     from storage.database import Database
-    from trader.formats import plural
-    from trader.paper.account import get_account
+    from trader.accounts.account import get_account
+    from trader.text.numbers import plural
 
     with Database(db, create=False) as database, database.write() as transaction:
         doomed = {run.id: run for run in (runs.get_run(transaction, name) for name in names)}
@@ -55,7 +55,7 @@ def prune(db: DatabasePath = DEFAULT_DB) -> None:
     """Delete the fits that no run uses, and shrink the file."""
     from storage import maintenance
     from storage.database import Database
-    from trader.formats import plural
+    from trader.text.numbers import plural
 
     with Database(db, create=False) as database:
         print(f"Deleted {plural(maintenance.prune_fits(database), 'unused fit')}.")

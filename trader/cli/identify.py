@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from trader.cli.options import AsJson, Overrides
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from models.arma.identification import Identification
-    from trader.data.files import FileFormat
+    from trader.config.file_format import FileFormat
     from trader.data.files.cells import Cells
 
 
@@ -37,7 +37,7 @@ def identify(
 
     from models.arma.identification import identify_arma
     from trader.cli.output import print_json
-    from trader.data.files.format import format_from_overrides
+    from trader.config.file_format import format_from_overrides
 
     series = _read_series(file, column, format_from_overrides(overrides or []))
     if log:

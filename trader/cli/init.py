@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trader.cli.options import DEFAULT_DB, DatabasePath, Overrides
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 
 def init(
@@ -18,8 +18,9 @@ def init(
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Write a commented config."""
-    from trader.config import read_config
-    from trader.template import config_text, inherited_settings
+    from trader.config.reader import read_config
+    from trader.config.template import config_text
+    from trader.runlog.configs import inherited_settings
 
     if file.exists():
         raise InputError(f"{file} already exists. Name another file: trader init other.toml")

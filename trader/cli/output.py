@@ -7,7 +7,7 @@ import pandas as pd
 import pydantic_core
 from rich.text import Text
 
-from trader.pages import TEXT_WIDTH, Readable, Table, plain_console, print_wrapped
+from trader.text.terminal import TEXT_WIDTH, Readable, Table, plain_console, print_wrapped
 
 # A pipe is never squeezed to 80 columns.
 console = plain_console(width=None if sys.stdout.isatty() else 2 * TEXT_WIDTH)

@@ -32,7 +32,7 @@ def step(
     """Process every finished trading day not yet stored."""
     from trader import paper
     from trader.cli.output import print_result
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     print_result(paper.step(read_config(config, overrides), as_of=as_of, db=db, jobs=jobs), as_json)
 
@@ -70,7 +70,7 @@ def status(
     """Show positions, P&L, the next orders and health."""
     from trader import paper
     from trader.cli.output import print_csv, print_result
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     statement = paper.status(
         read_config(config, overrides), db=db, whole_shares=whole_shares, jobs=jobs
@@ -96,7 +96,7 @@ def verify(
     """Replay the account as a backtest; exit 1 on a difference."""
     from trader import paper
     from trader.cli.output import print_result
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     verification = paper.verify(read_config(config, overrides), db=db, jobs=jobs)
     print_result(verification, as_json)
@@ -110,7 +110,7 @@ def apply(
 ) -> None:
     """Use a changed config from the next trading day on."""
     from trader import paper
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     changes = paper.apply(read_config(config, overrides), db=db)
     print(
@@ -124,7 +124,7 @@ def pause(
 ) -> None:
     """Hold the positions, and send no new orders."""
     from trader import paper
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     paper.pause(read_config(config, overrides), db=db)
     print("Paused. Steps still mark the positions; `trader paper resume` trades again.")
@@ -136,7 +136,7 @@ def resume(
 ) -> None:
     """Trade a paused account again."""
     from trader import paper
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     paper.resume(read_config(config, overrides), db=db)
     print("Active from the next trading day.")
@@ -148,7 +148,7 @@ def close(
 ) -> None:
     """End the account for good. Its record stays."""
     from trader import paper
-    from trader.config import read_config
+    from trader.config.reader import read_config
 
     paper.close(read_config(config, overrides), db=db)
     print("Closed at its last mark. Open orders are cancelled.")

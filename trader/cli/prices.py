@@ -19,8 +19,8 @@ def prices(
     import pandas as pd
 
     from trader.cli.output import print_csv, print_json
+    from trader.config.file_format import format_from_overrides
     from trader.data.files import read_price_file
-    from trader.data.files.format import format_from_overrides
 
     file_format = format_from_overrides(overrides or [])
     frames = [

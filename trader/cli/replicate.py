@@ -25,7 +25,7 @@ def replicate(prices: Prices = None, jobs: Jobs = None, as_json: AsJson = False)
     from trader.cli.output import print_json, print_table, print_text
     from trader.replication.prices import load_closes
     from trader.replication.run import replicate_paper
-    from trader.replication.section import Sizes
+    from trader.replication.table import Sizes
 
     sections = replicate_paper(load_closes(prices), Sizes(), jobs)
     if as_json:

@@ -10,7 +10,7 @@ from typer import Option
 from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, Overrides
 
 if TYPE_CHECKING:
-    from trader.results import Stored
+    from trader.results.run import RunResult
 
 log = logging.getLogger("trader")
 
@@ -26,10 +26,10 @@ def backtest(
     open_report: OpenReport = False,
 ) -> None:
     """Run a walk-forward backtest and store it."""
-    from trader import backtesting
-    from trader.config import read_config
+    from trader.config.reader import read_config
+    from trader.research.backtest import backtest
 
-    result = backtesting.backtest(read_config(config, overrides), db=db, jobs=jobs)
+    result = backtest(read_config(config, overrides), db=db, jobs=jobs)
     _finish(result, as_json, db, open_report)
 
 
@@ -49,16 +49,14 @@ def sweep(
     open_report: OpenReport = False,
 ) -> None:
     """Backtest a grid of settings, and judge its winner."""
-    from trader.config import read_config
-    from trader.grids import sweep as sweeps
-    from trader.overrides import parse_values, split_assignment
+    from trader.config.overrides import parse_values, split_assignment
+    from trader.config.reader import read_config
+    from trader.research.sweep import sweep
 
     axes: dict[str, list[object]] = {}
     for key, values in map(split_assignment, vary or []):
         axes.setdefault(key, []).extend(parse_values(values))
-    result = sweeps.sweep(
-        read_config(config, overrides), vary=axes, db=db, jobs=jobs, cluster=cluster
-    )
+    result = sweep(read_config(config, overrides), vary=axes, db=db, jobs=jobs, cluster=cluster)
     _finish(result, as_json, db, open_report)
 
 
@@ -75,11 +73,11 @@ def compare(
     open_report: OpenReport = False,
 ) -> None:
     """Set models side by side on the same dates."""
-    from trader.config import read_config
-    from trader.grids import comparison
-    from trader.overrides import parse_values
+    from trader.config.overrides import parse_values
+    from trader.config.reader import read_config
+    from trader.research.compare import compare
 
-    result = comparison.compare(
+    result = compare(
         read_config(config, overrides),
         models=parse_values(models),
         horizons=parse_values(horizons),
@@ -89,27 +87,9 @@ def compare(
     _finish(result, as_json, db, open_report)
 
 
-def fit(
-    config: Config = None,
-    steps: Annotated[int, Option(min=1, max=250, help="Periods to forecast.")] = 10,
-    overrides: Overrides = None,
-    jobs: Jobs = None,
-    as_json: AsJson = False,
-    db: DatabasePath = DEFAULT_DB,
-) -> None:
-    """Fit the latest window: model, diagnostics, forecasts."""
-    from trader import inspection
-    from trader.cli.output import print_result
-    from trader.config import read_config
-
-    print_result(
-        inspection.fit(read_config(config, overrides), steps=steps, db=db, jobs=jobs), as_json
-    )
-
-
-def _finish(result: "Stored", as_json: bool, db: Path, open_report: bool) -> None:
+def _finish(result: "RunResult", as_json: bool, db: Path, open_report: bool) -> None:
     from trader.cli.output import print_result, print_text
-    from trader.cli.stored import write_report
+    from trader.cli.runs import write_report
 
     print_result(result, as_json)
     if open_report:

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from trader.config.settings import Settings
+from trader.core.errors import InputError
 from trader.data.panel import Panel
 from trader.data.sources import Listing
 from trader.data.timing import Rows, arrival_rows, trading_clock
-from trader.errors import InputError
-from trader.formats import plural
-from trader.settings import Settings
+from trader.text.numbers import plural
 
 OPENS_JUDGED = 20
 

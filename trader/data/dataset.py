@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trader.config.settings import Settings
+from trader.config.validation import nearest
+from trader.core.errors import InputError
 from trader.data.alignment import align
 from trader.data.checks import long_gaps, possible_splits
 from trader.data.panel import STALE_AFTER, Panel
 from trader.data.sources import Listing
-from trader.errors import InputError
-from trader.formats import listed
-from trader.settings import Settings
-from trader.validation import nearest
+from trader.text.numbers import listed
 
 
 @dataclass(frozen=True)

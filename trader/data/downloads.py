@@ -7,12 +7,12 @@ import pandas as pd
 from storage import bars as stored_bars
 from storage.bars import StoredSeries
 from storage.database import Database
-from trader import clock
+from trader.config.settings import Settings
+from trader.core import clock
+from trader.core.errors import FeedError
 from trader.data import first_seen
 from trader.data.bars import to_bars
 from trader.data.exchanges import exchange_code, last_finished_day, sessions
-from trader.errors import FeedError
-from trader.settings import Settings
 
 # Enough stored bars to tell a rescaled history from a revised one.
 OVERLAP = timedelta(days=30)

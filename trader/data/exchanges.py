@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from trader import clock
-from trader.errors import InputError
-from trader.validation import nearest
+from trader.config.validation import nearest
+from trader.core import clock
+from trader.core.errors import InputError
 
 NEW_YORK = "XNYS"
 ALWAYS_OPEN = "24/7"

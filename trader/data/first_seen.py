@@ -8,10 +8,10 @@ import pandas as pd
 from storage import bars as stored_bars
 from storage.bars import Revision
 from storage.database import Transaction
-from trader import clock
+from trader.core import clock
+from trader.core.errors import FeedError
 from trader.data.bars import NOISE, rounding_unit, simple_ratio
-from trader.errors import FeedError
-from trader.formats import plural
+from trader.text.numbers import plural
 
 log = logging.getLogger("trader")
 

@@ -11,14 +11,15 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 
 from storage.database import Database
+from trader.config.data_settings import Data
+from trader.config.settings import Settings
+from trader.config.validation import nearest
+from trader.core.errors import InputError
 from trader.data.bars import looks_adjusted, to_bars
 from trader.data.downloads import yahoo_bars
 from trader.data.exchanges import exchange_by_name, exchange_code
 from trader.data.files import read_price_file, read_price_frame
-from trader.errors import InputError
-from trader.progress import track
-from trader.settings import Data, Settings
-from trader.validation import nearest
+from trader.text.progress import track
 
 MAX_SYMBOLS = 1000
 SAMPLE = {"^GSPC": "sp500", "^IXIC": "nasdaq"}

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from trader.config.settings import Settings
+from trader.core.errors import InputError
 from trader.data import exchanges
 from trader.data.sources import Listing
-from trader.errors import InputError
-from trader.settings import Settings
 
 Rows = NDArray[np.intp]
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from trader.core.errors import FeedError
 from trader.data.files.bars import bar_frame
-from trader.errors import FeedError
 
 # The pause before each further attempt.
 BACK_OFF_SECONDS = (2, 8, 30)

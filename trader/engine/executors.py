@@ -8,7 +8,7 @@ from typing import Any
 
 from models.custom import Custom
 from models.forecaster import AnyForecaster
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 30  # after which a worker process leaves, even if this one was killed

@@ -15,10 +15,10 @@ from models.forecaster import AnyForecaster, Floats
 from storage import fits as cache
 from storage.database import Database
 from storage.fits import StoredFit
+from trader.core.versions import numerical_libraries
 from trader.engine.executors import Workers
 from trader.engine.plan import Plan, Slot
-from trader.progress import track
-from trader.versions import numerical_libraries
+from trader.text.progress import track
 
 log = logging.getLogger("trader")
 

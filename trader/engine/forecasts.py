@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from models.forecaster import Floats
 from storage.database import Database
 from storage.fits import read_fits
-from trader.catalog import load_fit
+from trader.config.registry import load_fit
 from trader.data.panel import STALE_AFTER
 from trader.engine.plan import Plan, Slot
 

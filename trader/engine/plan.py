@@ -10,12 +10,12 @@ import pandas as pd
 
 from models.forecaster import AnyForecaster, Floats
 from models.long import AlwaysLong
-from trader.catalog import Lineup, build_lineup
+from trader.config.registry import Lineup, build_lineup
+from trader.config.settings import Settings
+from trader.core.errors import InputError
 from trader.data.dataset import check_series, model_symbols
 from trader.data.panel import Panel
 from trader.engine.schedule import retraining_dates
-from trader.errors import InputError
-from trader.settings import Settings
 
 
 @dataclass(frozen=True)

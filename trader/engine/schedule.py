@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from trader.errors import InputError
-from trader.formats import plural
-from trader.settings import Schedule
+from trader.config.schedule_settings import Schedule
+from trader.core.errors import InputError
+from trader.text.numbers import plural
 
 PERIODS = {"week": "W", "month": "M", "quarter": "Q"}
 

@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
-from storage.runs import History
+from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Market, Trade
+from trader.config.settings import Settings
 from trader.data.panel import STALE_AFTER, Panel
-from trader.settings import Settings
 
 EPOCH_ORDINAL = 719_163  # of 1970-01-01
 SECONDS_A_DAY = 86_400
@@ -67,7 +67,7 @@ def ledger_history(
     forecasts: Floats,
     reasons: NDArray[np.object_],
     retrainings: pd.DataFrame,
-) -> History:
+) -> DailyRows:
     pnl = pnl_frame(ledger)
     days = len(pnl)
     reasons = reasons[:days].copy()
@@ -83,7 +83,7 @@ def ledger_history(
         }
     )
     used = retrainings[retrainings["date"] <= pnl["date"].iloc[-1]]
-    return History(used, signals, trades_frame(ledger), pnl)
+    return DailyRows(used, signals, trades_frame(ledger), pnl)
 
 
 def pnl_frame(ledger: Ledger) -> pd.DataFrame:
@@ -95,12 +95,12 @@ def trades_frame(ledger: Ledger) -> pd.DataFrame:
 
 
 def _dated_frame(
-    rows: list[Trade] | list[DailyPnl], record: type[Trade | DailyPnl]
+    rows: list[Trade] | list[DailyPnl], row_type: type[Trade | DailyPnl]
 ) -> pd.DataFrame:
-    days, *others = zip(*rows, strict=True) if rows else [()] * len(record._fields)
+    days, *others = zip(*rows, strict=True) if rows else [()] * len(row_type._fields)
     ordinals = np.array(list(map(date.toordinal, days)), dtype=int)
     columns = {"date": ((ordinals - EPOCH_ORDINAL) * SECONDS_A_DAY).astype("datetime64[s]")}
-    for name, values in zip(record._fields[1:], others, strict=True):
-        is_text = record.__annotations__[name] is str
+    for name, values in zip(row_type._fields[1:], others, strict=True):
+        is_text = row_type.__annotations__[name] is str
         columns[name] = pd.array(values, dtype=str) if is_text else np.array(values, dtype=float)
     return pd.DataFrame(columns)

@@ -13,7 +13,7 @@ from models.subset.model import SubsetVAR
 from models.subset.scorer import fit_mask
 from trader.replication import printed
 from trader.replication.prices import SYMBOLS
-from trader.replication.section import Cell, Mapper, Section, Sizes, one_step_mse, paper_model
+from trader.replication.table import Cell, Mapper, ReplicatedTable, Sizes, one_step_mse, paper_model
 
 LAGS = 5
 FITTED_ROWS = 60
@@ -25,14 +25,14 @@ PRINTED_MASK = PRINTED_COEFFICIENTS.notna().to_numpy()
 GAINS = {"in_sample_pct": "+.2f", "out_of_sample_pct": "+.2f"}
 
 
-class Panel(NamedTuple):
+class PaperWindow(NamedTuple):
     """Daily point changes, and the S&P 500's gain on each day after the first five."""
 
     changes: pd.DataFrame
     gains: Floats
 
     @classmethod
-    def of(cls, closes: pd.DataFrame, honest: bool = False) -> "Panel":
+    def of(cls, closes: pd.DataFrame, honest: bool = False) -> "PaperWindow":
         """The paper divides a change by that day's close; `honest` by the close before it."""
         changes = closes.diff().iloc[1:]
         gains = changes["SPX"] / closes["SPX"].shift(1 if honest else 0).iloc[1:]
@@ -53,12 +53,12 @@ class Panel(NamedTuple):
         return self.summed(np.sign(regressors @ coefficients[TARGET]))
 
 
-def table1(panel: Panel) -> Section:
+def table1(panel: PaperWindow) -> ReplicatedTable:
     correlation = panel.training.corr()
     pairs = zip(itertools.combinations(SYMBOLS, 2), printed.CORRELATIONS, strict=True)
     rows = [(f"{a}-{b}", correlation.loc[a, b], paper) for (a, b), paper in pairs]
     gap = max(abs(ours - paper) for _, ours, paper in rows)
-    return Section(
+    return ReplicatedTable(
         "Table 1: correlations of the 65 point changes",
         {"pair": "", "correlation": ".3f", "paper_correlation": ".3f"},
         list(rows),
@@ -67,13 +67,13 @@ def table1(panel: Panel) -> Section:
     )
 
 
-def table7(panel: Panel, honest: Panel) -> Section:
+def table7(panel: PaperWindow, honest: PaperWindow) -> ReplicatedTable:
     score, coefficients = fit_mask(paper_model().prepare(panel.training)[2], PRINTED_MASK)
     paper = PRINTED_COEFFICIENTS.stack().dropna()
     ours = coefficients[PRINTED_MASK]
     gains, paper_best = panel.traded(coefficients), printed.BEST_SEVEN[0]
     gap = float(np.abs(ours - paper.to_numpy()).max())
-    return Section(
+    return ReplicatedTable(
         "Table 7: the paper's mask, estimated again",
         {"equation": "", "term": "", "coefficient": ".3f", "paper_coefficient": ".3f"},
         [(*name, value, theirs) for (name, theirs), value in zip(paper.items(), ours, strict=True)],
@@ -92,19 +92,21 @@ def _pair(gains: tuple[float, float]) -> str:
     return f"{gains[0]:+.2f}% and {gains[1]:+.2f}%"
 
 
-def _replicate(panel: Panel, criterion: str, count: int, each: Mapper) -> list[SubsetFit]:
+def _replicate(panel: PaperWindow, criterion: str, count: int, each: Mapper) -> list[SubsetFit]:
     """Fits of the paper's genetic algorithm from `count` seeds, best first."""
     models = [paper_model(criterion=criterion, seed=seed) for seed in range(count)]
     return sorted(each(lambda model: model.fit(panel.training), models), key=lambda fit: fit.score)
 
 
-def table8_and_spread(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section, Section]:
+def table8_and_spread(
+    panel: PaperWindow, sizes: Sizes, each: Mapper
+) -> tuple[ReplicatedTable, ReplicatedTable]:
     fits = _replicate(panel, "icomp-misp-peu", sizes.replications, each)
     gains = np.array([panel.traded(fit.coefficient_matrix()) for fit in fits])
     ours = np.column_stack(([fit.score for fit in fits], gains))
     at_pole = sum(len(fit.positions) == PRINTED_MASK.sum() for fit in fits)
     columns = {"score": ".2f"} | GAINS
-    table8 = Section(
+    table8 = ReplicatedTable(
         f"Table 8: the best seven of {len(fits)} runs of the paper's genetic algorithm",
         {prefix + name: form for name, form in columns.items() for prefix in ("", "paper_")},
         [
@@ -120,7 +122,7 @@ def table8_and_spread(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section
     beat, lost = 100 * (gains > panel.summed(1.0)).mean(axis=0), 100 * (gains < 0).mean(axis=0)
     shares = (float(beat[0]), float(beat[1]), float(lost[1]))
     quantiles = {"lowest": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "highest": 1}
-    spread = Section(
+    spread = ReplicatedTable(
         f"The spread of profit over those {len(fits)} runs",
         {"quantile": ""} | GAINS,
         [(name, *np.quantile(gains, share, axis=0)) for name, share in quantiles.items()],
@@ -134,10 +136,10 @@ def table8_and_spread(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section
     return table8, spread
 
 
-def table9(panel: Panel, sizes: Sizes) -> Section:
+def table9(panel: PaperWindow, sizes: Sizes) -> ReplicatedTable:
     mse = one_step_mse(paper_model(), panel.training, PRINTED_MASK, sizes.draws)[:, TARGET]
     subset, saturated = mse.mean(axis=0)
-    return Section(
+    return ReplicatedTable(
         "Table 9: bootstrap mean squared errors for the S&P 500",
         {"step": "d"}
         | dict.fromkeys(["subset", "paper_subset", "saturated", "paper_saturated"], ".1f"),
@@ -151,7 +153,9 @@ def table9(panel: Panel, sizes: Sizes) -> Section:
     )
 
 
-def searches(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section, Section]:
+def searches(
+    panel: PaperWindow, sizes: Sizes, each: Mapper
+) -> tuple[ReplicatedTable, ReplicatedTable]:
     """Our search of the printed criterion, with our default beside it; and both searches of AIC."""
     ours = {"search": "memetic", "effort": sizes.effort}
     models = [paper_model(**ours), paper_model(criterion="aic", **ours)]
@@ -164,7 +168,7 @@ def searches(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section, Section
 
     columns = {"model": "", "score": ".2f", "size": "d"} | GAINS
     paper_score, *paper_gains = printed.BEST_SEVEN[0]
-    search = Section(
+    search = ReplicatedTable(
         "Our search of the printed criterion",
         columns,
         [
@@ -176,7 +180,7 @@ def searches(panel: Panel, sizes: Sizes, each: Mapper) -> tuple[Section, Section
         "Where it leaves the S&P 500's equation empty, it stays flat and gains nothing.",
         headline={"score": best.score, "size": len(best.positions)},
     )
-    aic = Section(
+    aic = ReplicatedTable(
         "The size of AIC's model",
         columns,
         [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 # The paper's name for each index, and Yahoo's.
 SYMBOLS = {

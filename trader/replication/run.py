@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 
 from trader.replication import market, simulation
-from trader.replication.section import Section, Sizes
+from trader.replication.table import ReplicatedTable, Sizes
 
 log = logging.getLogger("trader")
 
 
 def replicate_paper(
     closes: pd.DataFrame, sizes: Sizes, jobs: int | None = None
-) -> dict[str, Section]:
+) -> dict[str, ReplicatedTable]:
     """The sections in the paper's order. They are seeded, and do not depend on `jobs`."""
-    panel, honest = market.Panel.of(closes), market.Panel.of(closes, honest=True)
+    panel, honest = market.PaperWindow.of(closes), market.PaperWindow.of(closes, honest=True)
     sections = {"table1": market.table1(panel), "table3": simulation.table3()}
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         log.info("Simulating Tables 4 to 6")

@@ -11,7 +11,7 @@ from models.lags import regressor_names
 from models.subset.bootstrap import simulate
 from models.subset.scorer import fit_mask, score_masks
 from trader.replication import printed
-from trader.replication.section import Cell, Mapper, Section, Sizes, one_step_mse, paper_model
+from trader.replication.table import Cell, Mapper, ReplicatedTable, Sizes, one_step_mse, paper_model
 
 SERIES = ["X1", "X2"]
 LAGS = 4
@@ -31,7 +31,7 @@ def samples(count: int, rows: int, seed: int) -> list[pd.DataFrame]:
     return [pd.DataFrame(path[-rows - LAGS :], columns=SERIES) for path in paths]
 
 
-def table3() -> Section:
+def table3() -> ReplicatedTable:
     rows: list[tuple[Cell, ...]] = []
     for size, paper in printed.ESTIMATES.items():
         scorer = paper_model(lags=LAGS, criterion="aic").prepare(samples(1, size, seed=3)[0])[2]
@@ -46,7 +46,7 @@ def table3() -> Section:
             )
         ]
     columns = {"rows": "d", "equation": "", "term": ""}
-    return Section(
+    return ReplicatedTable(
         "Table 3: estimates with the true mask",
         columns | dict.fromkeys(["true", "estimate", "paper_estimate"], ".3f"),
         rows,
@@ -82,7 +82,7 @@ def _size_charges(criterion: str, rows: int) -> Floats:
     return np.asarray(charges[SYMMETRIC_MASKS.sum(axis=(1, 2))])
 
 
-def table4(sizes: Sizes, each: Mapper) -> Section:
+def table4(sizes: Sizes, each: Mapper) -> ReplicatedTable:
     rows: list[tuple[Cell, ...]] = []
     gaps: list[float] = []
     for size, paper_hits in printed.HIT_RATES.items():
@@ -95,7 +95,7 @@ def table4(sizes: Sizes, each: Mapper) -> Section:
         rows += [(size, *row) for row in cells]
         gaps.extend(abs(hits - paper_hits))
     columns = {"rows": "d", "criterion": "", "hit_pct": ".1f", "paper_hit_pct": ".1f"}
-    return Section(
+    return ReplicatedTable(
         "Table 4: how often each criterion picks the true model, of size 4",
         columns | {"size": ".2f", "paper_size": ".2f"},
         rows,
@@ -104,7 +104,7 @@ def table4(sizes: Sizes, each: Mapper) -> Section:
     )
 
 
-def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[Section, Section]:
+def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[ReplicatedTable, ReplicatedTable]:
     model = paper_model(lags=LAGS, criterion="icomp")
     data = samples(sizes.replications, 200, seed=5)
     ranked = sorted(zip(each(model.fit, data), data, strict=True), key=lambda pair: pair[0].score)
@@ -113,7 +113,7 @@ def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[Section, Section]:
         saturated = model.score_masks(sample, [np.ones_like(TRUE_MASK)])[0]
         dropped = 100 * (1 - len(fit.positions) / TRUE_MASK.size)
         rows.append((fit.score, paper[0], saturated, paper[1], dropped, paper[2]))
-    table5 = Section(
+    table5 = ReplicatedTable(
         f"Table 5: the five lowest ICOMP scores of {sizes.replications} simulations",
         dict.fromkeys(["score", "paper_score", "saturated", "paper_saturated"], ".2f")
         | dict.fromkeys(["dropped_pct", "paper_dropped_pct"], ".1f"),
@@ -125,7 +125,7 @@ def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[Section, Section]:
     fit, sample = ranked[0]
     mse = one_step_mse(model, sample, fit.mask.to_numpy(), sizes.draws)
     names = [f"{series.lower()}_{kind}" for series in SERIES for kind in ("subset", "saturated")]
-    table6 = Section(
+    table6 = ReplicatedTable(
         "Table 6: bootstrap mean squared errors of Table 5's first model",
         {"step": "d"} | {prefix + name: ".4f" for name in names for prefix in ("", "paper_")},
         [

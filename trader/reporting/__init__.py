@@ -1,1 +1,1 @@
-"""Stored runs as HTML: a report in one file, and a fragment for notebooks."""
+"""Stored runs as HTML: a report in one file."""

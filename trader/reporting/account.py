@@ -1,10 +1,10 @@
 """The report of a paper account."""
 
-from trader.formats import number, plural
-from trader.paper.statement import Statement
+from trader.accounts.statement import Statement
 from trader.reporting import figures
 from trader.reporting.document import Block, Document, Section, Tile
 from trader.reporting.single_run import run_sections, run_tiles
+from trader.text.numbers import number, plural
 
 CHANGED_TERMS = (
     "The account's terms or status changed along the way, so it is not replayed at other fills or"

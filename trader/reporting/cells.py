@@ -4,27 +4,27 @@ from typing import Any
 
 import pandas as pd
 
-from storage.runs import StoredRun
-from trader.grids.stored import GridResult, StoredCell
+from storage.runs import RunRow
 from trader.reporting import figures
 from trader.reporting.document import View
 from trader.reporting.figures import BLUE, RATIO
+from trader.results.grid import GridCell, GridResult
 
 # The values that all of a chart's curves share, which bounds the page's size.
 POINTS_DRAWN = 120_000
 LONGEST_LABEL = 36
 
 
-def run_of(member: StoredCell) -> StoredRun:
+def run_of(member: GridCell) -> RunRow:
     assert member.run is not None
     return member.run
 
 
-def is_untradable(member: StoredCell) -> bool:
+def is_untradable(member: GridCell) -> bool:
     return bool(member.run and member.run.settings["trading"]["fill"] == "same-close")
 
 
-def flagged(name: str, member: StoredCell) -> str:
+def flagged(name: str, member: GridCell) -> str:
     flags = ["untradable"] * is_untradable(member) + ["ruined"] * run_of(member).summary["ruined"]
     return f"{name} ({', '.join(flags)})" if flags else name
 
@@ -34,10 +34,10 @@ def growth(result: GridResult) -> pd.DataFrame:
     return result.equity / [run_of(each).settings["trading"]["cash"] for each in result.feasible]
 
 
-def held_growth(result: GridResult, member: StoredCell) -> pd.Series:
+def held_growth(result: GridResult, member: GridCell) -> pd.Series:
     """What 1 became under buy-and-hold of that cell's targets."""
-    record = result.cell(result.members.index(member)).record
-    return record.buy_and_hold / record.settings.trading.cash
+    portfolio = result.cell(result.members.index(member)).portfolio
+    return portfolio.buy_and_hold / portfolio.settings.trading.cash
 
 
 def thinned(curves: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def thinned(curves: pd.DataFrame) -> pd.DataFrame:
     return curves.iloc[sorted({0, *figures.evenly(len(curves), most)})]
 
 
-def sharpe_intervals(named: list[tuple[str, StoredCell]], held: float | None) -> View:
+def sharpe_intervals(named: list[tuple[str, GridCell]], held: float | None) -> View:
     """A row a cell, in the order given. `held` is buy-and-hold's Sharpe ratio."""
     judged = [
         (name, each.metrics) for name, each in named if each.metrics["sharpe_low"] is not None

@@ -6,13 +6,13 @@ import pandas as pd
 
 from trader.analysis.performance import drawdown
 from trader.analysis.wording import judged_sharpe
-from trader.formats import signed_percent
-from trader.grids.comparison_result import Comparison
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Plain, Section, Tile, View
 from trader.reporting.figures import BUY_AND_HOLD, GREY, PALETTE, PERCENT, RATIO
 from trader.reporting.returns import VIVID_YEAR, calendar_returns, shaded_return
+from trader.results.comparison import Comparison
+from trader.text.numbers import signed_percent
 
 MODELS_TILED = 5
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trader.pages import Table
+from trader.text.terminal import Table
 
 Plain = dict[str, Any]
 

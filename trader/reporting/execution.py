@@ -7,68 +7,72 @@ import pandas as pd
 
 from strategies.rules import BASIS_POINT, Fill
 from trader.analysis.performance import performance
-from trader.analysis.record import Record
+from trader.analysis.portfolio import Portfolio
 from trader.analysis.summary import replayed
 from trader.analysis.wording import Summary, judged_sharpe
-from trader.formats import number, signed_percent
 from trader.reporting import figures
 from trader.reporting.document import Block, Section
 from trader.reporting.figures import AMBER, BLUE, BUY_AND_HOLD, GREY, PURPLE, RATIO, RED
+from trader.text.numbers import number, signed_percent
 
 # The curve reaches at least this cost, and at most the largest commission allowed.
 LEAST_REACH_BPS, MOST_REACH_BPS = 10.0, 1000.0
 COST_STEPS = 40
 
 
-def execution_section(record: Record, summary: Summary) -> Section:
-    return Section("Fills and costs", [_fills(record, summary), _costs(record, summary)])
+def execution_section(portfolio: Portfolio, summary: Summary) -> Section:
+    return Section("Fills and costs", [_fills(portfolio, summary), _costs(portfolio, summary)])
 
 
-def _fills(record: Record, summary: Summary) -> Block:
-    settings, traces, colours = record.settings, [], [AMBER, PURPLE]
+def _fills(portfolio: Portfolio, summary: Summary) -> Block:
+    settings, traces, colours = portfolio.settings, [], [AMBER, PURPLE]
     for fill in get_args(Fill):
         own = fill == settings.trading.fill
-        equity, result = record.pnl["equity"], summary["metrics"]
+        equity, result = portfolio.pnl["equity"], summary["metrics"]
         if not own:
-            equity, result = replayed(record, settings.changed("trading", fill=fill))
+            equity, result = replayed(portfolio, settings.changed("trading", fill=fill))
         remarks = ["this run"] * own + ["untradable"] * (fill == "same-close")
         name = f"{fill} ({', '.join(remarks)})" if remarks else fill
         name += f": Sharpe {judged_sharpe(result)}, {signed_percent(result['total_return'])}"
         colour, width = (BLUE, 1.8) if own else (colours.pop(), 1.1)
         traces.append(figures.equity_line(equity, name, colour, width, zorder=int(own)))
     caption = "The same forecasts, filled three ways. Nobody can trade same-close fills."
-    if np.isnan(record.days.open[:, record.days.columns(settings.traded)]).all():
+    if np.isnan(portfolio.days.open[:, portfolio.days.columns(settings.traded)]).all():
         caption += " With no real opens, the other two coincide."
     return Block("Equity by fill", caption, figures.timeline(traces, figures.MONEY, 320), half=True)
 
 
-def cost_curve(record: Record, costs_bps: list[float]) -> pd.DataFrame:
+def cost_curve(portfolio: Portfolio, costs_bps: list[float]) -> pd.DataFrame:
     """The performance at each charge on traded value, in place of commission and slippage.
 
     As for the break-even cost, each day's return is recharged and compounded. A charge that would
     ruin the account is left out.
     """
-    cash, costs = record.settings.trading.cash, record.settings.costs
+    cash, costs = portfolio.settings.trading.cash, portfolio.settings.costs
     rows = {}
     for bps in costs_bps:
-        growth = pd.Series(record.growth_at_cost(bps * BASIS_POINT), record.pnl.index)
+        growth = pd.Series(portfolio.growth_at_cost(bps * BASIS_POINT), portfolio.pnl.index)
         if growth.min() > 0:
             recharged = cash * growth.cumprod()
-            rows[bps] = performance(recharged, cash, costs.cash_rate, record.panel.periods_per_year)
+            rows[bps] = performance(
+                recharged, cash, costs.cash_rate, portfolio.panel.periods_per_year
+            )
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _costs(record: Record, summary: Summary) -> Block:
+def _costs(portfolio: Portfolio, summary: Summary) -> Block:
     metrics, title = summary["metrics"], "Sharpe ratio against cost"
     if metrics["sharpe_low"] is None or summary["ruined"]:
         why = "The account was ruined." if summary["ruined"] else "The record is too short."
         return Block(title, "", why, half=True)
     charged, break_even = (
-        record.settings.costs.proportional / BASIS_POINT,
+        portfolio.settings.costs.proportional / BASIS_POINT,
         metrics["break_even_bps"],
     )
     reach = max(LEAST_REACH_BPS, 1.5 * charged, min(1.5 * (break_even or 0), MOST_REACH_BPS))
-    curve = cost_curve(record, sorted({charged, *np.linspace(0, reach, COST_STEPS + 1).round(2)}))
+    curve = cost_curve(
+        portfolio, sorted({charged, *np.linspace(0, reach, COST_STEPS + 1).round(2)})
+    )
     held = pd.Series(summary["buy_and_hold"]["sharpe"], curve.index, dtype=float)
     traces = [
         *figures.band(curve["sharpe_low"], curve["sharpe_high"], "95% interval", BLUE),

@@ -9,14 +9,14 @@ import pandas as pd
 from models import diagnostics
 from models.forecaster import Fit, Term
 from models.subset.fit import SubsetFit
-from trader.analysis.examination import Examined
+from trader.analysis.fit_diagnostics import FitDiagnostics
 from trader.analysis.performance import NORMAL, Z_95
 from trader.data.panel import Panel
-from trader.formats import listed, number, p_value, percent, plural
-from trader.pages import Table
 from trader.reporting import figures
 from trader.reporting.document import HeatMap, Shaded, View
 from trader.reporting.figures import BLUE, GREY, RATIO, RED
+from trader.text.numbers import listed, number, p_value, percent, plural
+from trader.text.terminal import Table
 
 if TYPE_CHECKING:
     from models.subset.analysis import Analysis
@@ -116,7 +116,7 @@ def rivals(analysis: "Analysis", target: str) -> View:
     )
 
 
-def forecast(examined: Examined, target: str, panel: Panel) -> View:
+def forecast(examined: FitDiagnostics, target: str, panel: Panel) -> View:
     ahead = examined.forecasts[examined.forecasts["series"] == target].set_index("step")
     row = panel.row(examined.window.index[-1])
     changes = pd.Series(panel.change[:, panel.symbols.index(target)], np.arange(len(panel)) - row)

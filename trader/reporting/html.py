@@ -1,7 +1,6 @@
-"""From pages and documents to HTML."""
+"""From documents to HTML."""
 
 import base64
-import functools
 import hashlib
 import importlib.resources
 import re
@@ -9,19 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from pydantic_core import to_json
-from rich.style import Style
-from rich.text import Text
 
-from trader.pages import Page
 from trader.reporting.document import Document, Figure
-
-
-def page_fragment(page: Page) -> str:
-    """A page for a notebook. It has no script, and takes its colours from the theme around it."""
-    return _templates().get_template("fragment.html").render(page=page)
+from trader.text.html import templates
 
 
 def render(document: Document) -> str:
@@ -33,7 +24,7 @@ def render(document: Document) -> str:
     ]
     finding, *reasons = re.split(r"(?<=[.:]) ", document.verdict, maxsplit=1)
     return (
-        _templates()
+        templates("trader.reporting")
         .get_template("report.html")
         .render(
             document=document,
@@ -73,31 +64,6 @@ class _Charts:
         if array.dtype.kind == "f":
             text = text.replace(b".0,", b",")
         return {"array": self._arrays.setdefault(text, len(self._arrays))}
-
-
-@functools.cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("trader.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "kind": lambda view: type(view).__name__,
-        "css": _css,
-        "commands": _commands,
-    }
-    return environment
-
-
-def _commands(text: str) -> Markup:
-    return Markup(re.sub(r"`(trader [\w -]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _css(cell: str | Text) -> str:
-    return Style.parse(str(cell.style)).get_html_style() if isinstance(cell, Text) else ""
 
 
 def _asset(package: str, name: str) -> Markup:

@@ -10,14 +10,14 @@ from models.forecaster import Fit
 from models.long import AlwaysLong
 from models.subset.fit import SubsetFit
 from storage.fits import StoredFit, read_fits
-from trader.analysis.examination import Examined, examine
-from trader.catalog import BUILT_IN, Lineup, build_lineup, load_fit
+from trader.analysis.fit_diagnostics import FitDiagnostics, examine
+from trader.config.registry import BUILT_IN, Lineup, build_lineup, load_fit
 from trader.engine.plan import Slot, make_slots
-from trader.formats import plural
 from trader.reporting import fit_charts
 from trader.reporting.document import Block, Section, View
 from trader.reporting.predictors import predictor_block, view_name
-from trader.results import Result
+from trader.results.backtest import Result
+from trader.text.numbers import plural
 
 STEPS = 10
 # These bound the time that a report takes. `trader fit` has no such limits.
@@ -99,7 +99,7 @@ def _exhibits(
         raise ModelError(f"The first {MOST_TARGETS} targets are looked at closely.")
 
 
-def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) -> Examined:
+def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) -> FitDiagnostics:
     if stored.kind not in BUILT_IN:
         raise ModelError("A report never runs your own forecaster, so it shows only stored terms.")
     if isinstance(fit, SubsetFit) and fit.mask.size > MOST_POSSIBLE_TERMS:
@@ -107,7 +107,7 @@ def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) ->
     slots = [slot for slot in _built_in_slots(result) if slot.model.kind == stored.kind]
     last = result.panel.row(day)
     # An account dates a fit by its first use, which can be later than its window.
-    for row in range(last, 0, -1) if result.stored.kind == "paper" else [last]:
+    for row in range(last, 0, -1) if result.row.kind == "paper" else [last]:
         for slot in slots:
             if row >= slot.length and slot.key(row) == stored.key:
                 dates = result.panel.dates[row + 1 - slot.length : row + 1]

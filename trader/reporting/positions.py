@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.performance import NO_SPREAD, period_returns
-from trader.analysis.record import Record
+from trader.analysis.portfolio import Portfolio
 from trader.analysis.wording import Summary
-from trader.formats import money, number, percent, plural
-from trader.pages import Table
 from trader.reporting import figures
-from trader.reporting.attribution import pnl_by_side, round_trips
 from trader.reporting.document import Block, Figure, Plain, Section, View
 from trader.reporting.figures import BLUE, GREY, PERCENT, RATIO, RED
 from trader.reporting.returns import rolling_window
+from trader.text.numbers import money, number, percent, plural
+from trader.text.terminal import Table
 
 # These bound the page's size. The first two are shared among the targets.
 PRICES_DRAWN = 160_000
@@ -25,41 +25,43 @@ WIDE_RANGE = 10
 SIDES = {"long": (1, BLUE), "short": (-1, RED)}
 
 
-def positions_section(record: Record, summary: Summary) -> Section:
-    blocks = [_prices(record)]
-    if len(record.history.trades):
-        trips = round_trips(record)
-        window = rolling_window(record)
-        blocks.append(_exposure(record, half=bool(window)))
+def positions_section(portfolio: Portfolio, summary: Summary) -> Section:
+    blocks = [_prices(portfolio)]
+    if len(portfolio.history.trades):
+        trips = round_trips(portfolio)
+        window = rolling_window(portfolio)
+        blocks.append(_exposure(portfolio, half=bool(window)))
         if window:
-            blocks.append(_beta(record, summary, window))
-        blocks += [*_sources(record, trips), *_round_trips(trips), _latest_trades(record)]
+            blocks.append(_beta(portfolio, summary, window))
+        blocks += [*_sources(portfolio, trips), *_round_trips(trips), _latest_trades(portfolio)]
     return Section("Positions", blocks)
 
 
-def _prices(record: Record) -> Block:
-    traded = record.settings.traded
-    shown = traded[: max(1, PRICES_DRAWN // len(record.pnl))]
+def _prices(portfolio: Portfolio) -> Block:
+    traded = portfolio.settings.traded
+    shown = traded[: max(1, PRICES_DRAWN // len(portfolio.pnl))]
     most_trades = TRADES_MARKED // len(shown)
     caption = "The strip is the position at each close: blue long, red short and blank flat."
-    if (record.history.trades["symbol"].value_counts() > most_trades).any():
+    if (portfolio.history.trades["symbol"].value_counts() > most_trades).any():
         caption += f" The latest {most_trades:,} trades are marked when a year or less is in view."
-    elif len(record.history.trades):
+    elif len(portfolio.history.trades):
         caption += " Trades are marked when a year or less is in view."
     if len(shown) < len(traded):
         caption += f" The first {len(shown)} of {len(traded)} targets are drawn."
-    views: dict[str, View] = {symbol: _price_chart(record, symbol, most_trades) for symbol in shown}
+    views: dict[str, View] = {
+        symbol: _price_chart(portfolio, symbol, most_trades) for symbol in shown
+    }
     return Block("Positions over prices", caption, views)
 
 
-def _price_chart(record: Record, symbol: str, most_trades: int) -> Figure:
-    dates, trades = record.pnl.index, record.history.trades
-    close = pd.Series(record.days.close[:, record.days.symbols.index(symbol)], dates)
+def _price_chart(portfolio: Portfolio, symbol: str, most_trades: int) -> Figure:
+    dates, trades = portfolio.pnl.index, portfolio.history.trades
+    close = pd.Series(portfolio.days.close[:, portfolio.days.symbols.index(symbol)], dates)
     trades = trades[trades["symbol"] == symbol][-most_trades:]
     strip = {
         "type": "heatmap",
         "x": dates,
-        "z": np.sign(record.shares[[symbol]].to_numpy().T).astype(int),
+        "z": np.sign(portfolio.shares[[symbol]].to_numpy().T).astype(int),
         "yaxis": "y2",
         "opacity": 0.8,
         "hoverinfo": "skip",
@@ -88,12 +90,12 @@ def _trade_marks(trades: pd.DataFrame, name: str, colour: str, shape: str) -> Pl
     return figures.points(dates, prices, name, colour, 8, marker={"symbol": shape}, meta="close-up")
 
 
-def _exposure(record: Record, *, half: bool) -> Block:
-    equity = record.pnl["equity"]
-    weights = record.holdings.div(equity.where(equity > 0), axis=0)
+def _exposure(portfolio: Portfolio, *, half: bool) -> Block:
+    equity = portfolio.pnl["equity"]
+    weights = portfolio.holdings.div(equity.where(equity > 0), axis=0)
     net, gross = weights.sum(axis=1), weights.abs().sum(axis=1)
     # Years of daily reversals would draw as a solid block, so the overview has averages.
-    quarter = max(record.panel.periods_per_year // 4, 1)
+    quarter = max(portfolio.panel.periods_per_year // 4, 1)
     traces = []
     for name, exposure, colour in (("Gross", gross, GREY), ("Net", net, BLUE)):
         average = exposure.rolling(quarter, min_periods=1).mean().round(3)
@@ -110,9 +112,11 @@ def _exposure(record: Record, *, half: bool) -> Block:
     )
 
 
-def _beta(record: Record, summary: Summary, window: int) -> Block:
-    cash = record.settings.trading.cash
-    own, held = (period_returns(each, cash) for each in (record.pnl["equity"], record.buy_and_hold))
+def _beta(portfolio: Portfolio, summary: Summary, window: int) -> Block:
+    cash = portfolio.settings.trading.cash
+    own, held = (
+        period_returns(each, cash) for each in (portfolio.pnl["equity"], portfolio.buy_and_hold)
+    )
     variance = held.rolling(window).var()
     beta = own.rolling(window).cov(held) / variance.where(variance > NO_SPREAD)
     return Block(
@@ -124,8 +128,8 @@ def _beta(record: Record, summary: Summary, window: int) -> Block:
     )
 
 
-def _sources(record: Record, trips: pd.DataFrame) -> list[Block]:
-    by_side = pnl_by_side(record, trips)
+def _sources(portfolio: Portfolio, trips: pd.DataFrame) -> list[Block]:
+    by_side = pnl_by_side(portfolio, trips)
     by_side = by_side.loc[by_side.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     names = figures.labels(by_side.index)
     traces = [
@@ -133,7 +137,7 @@ def _sources(record: Record, trips: pd.DataFrame) -> list[Block]:
         for side, (_, colour) in SIDES.items()
     ]
     layout = figures.category_rows(len(names)) | {"xaxis": figures.axis(figures.MONEY)}
-    interest, totals = record.pnl["interest"].sum(), by_side.sum()
+    interest, totals = portfolio.pnl["interest"].sum(), by_side.sum()
     rows = [[symbol, *map(money, (*row, sum(row)))] for symbol, *row in by_side.itertuples()]
     if interest:
         rows.append(["Interest on cash", "", "", money(interest)])
@@ -207,8 +211,8 @@ def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _latest_trades(record: Record) -> Block:
-    trades = record.history.trades
+def _latest_trades(portfolio: Portfolio) -> Block:
+    trades = portfolio.history.trades
     rows = [
         [
             f"{trade.date:%Y-%m-%d}",

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from storage.fits import read_fits
-from trader.catalog import load_fit
-from trader.formats import percent, plural
+from trader.config.registry import load_fit
 from trader.reporting import figures
 from trader.reporting.document import Block, Figure, Plain, View
-from trader.results import Result
+from trader.results.backtest import Result
+from trader.text.numbers import percent, plural
 
 # These bound the page's size and the fits that are read.
 CELLS_DRAWN = 32_000
@@ -46,7 +46,7 @@ def predictor_block(result: Result) -> Block:
     dates = every_date[figures.evenly(len(every_date), most)]
     courses, failures = _read_terms(result, dates)
     # A model is in force until the next one, and the last until the run ends.
-    edges = dates.append(result.record.pnl.index[-1:] + pd.Timedelta(days=1))
+    edges = dates.append(result.portfolio.pnl.index[-1:] + pd.Timedelta(days=1))
     views: dict[str, View] = {}
     for (slot, kind, equation), terms in list(courses.items())[:MOST_MAPS]:
         views[view_name(result, kind, equation, views)] = _map(terms, failures[slot], edges)

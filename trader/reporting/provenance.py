@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from trader import clock
-from trader.formats import plural
-from trader.grids.stored import shown
-from trader.pages import Table
+from trader.core import clock
 from trader.reporting.document import Block, Section
-from trader.results import Stored
+from trader.results.grid import shown
+from trader.results.run import RunResult
+from trader.text.numbers import plural
+from trader.text.terminal import Table
 
 
-def provenance_section(run: Stored) -> Section:
-    panel, stored = run.panel, run.stored
+def provenance_section(run: RunResult) -> Section:
+    panel, stored = run.panel, run.row
     spans = []
     for symbol, bar_dates in zip(panel.symbols, panel.bar_date.T, strict=True):
         known = np.unique(bar_dates[~np.isnat(bar_dates)])

@@ -5,22 +5,24 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
+from storage.database import DEFAULT_DB, DatabaseSource
 from trader.analysis.wording import SAME_CLOSE
-from trader.errors import InputError
-from trader.grids.comparison_result import Comparison
-from trader.grids.sweep_result import SweepResult
-from trader.loading import load
+from trader.core.errors import InputError
 from trader.reporting.comparison import comparison_document
 from trader.reporting.document import Document
 from trader.reporting.html import render
 from trader.reporting.provenance import provenance_section
 from trader.reporting.single_run import backtest_document
 from trader.reporting.sweep import sweep_document
-from trader.results import DEFAULT_DB, DatabaseSource, Result, Stored
+from trader.results.backtest import Result
+from trader.results.comparison import Comparison
+from trader.results.run import RunResult
+from trader.results.sweep import SweepResult
+from trader.runlog.lookup import load
 
 
 def report(
-    run: Stored | int | str,
+    run: RunResult | int | str,
     output: str | os.PathLike[str] | None = None,
     *,
     db: DatabaseSource = DEFAULT_DB,
@@ -30,7 +32,7 @@ def report(
     `run` is a result, a stored run's id or a paper account's name. Only the database is read:
     nothing is fitted, and no forecaster of yours is run. A reader never sees half a file.
     """
-    stored = run if isinstance(run, Stored) else load(run, db=db)
+    stored = run if isinstance(run, RunResult) else load(run, db=db)
     path = Path(f"report-{stored.run}.html" if output is None else output).expanduser()
     try:
         _check_output(path, stored.database.path)
@@ -40,7 +42,7 @@ def report(
     return path
 
 
-def build_document(run: Stored) -> Document:
+def build_document(run: RunResult) -> Document:
     with run.database:
         document = _document_of_kind(run)
         return replace(
@@ -50,16 +52,16 @@ def build_document(run: Stored) -> Document:
         )
 
 
-def _document_of_kind(run: Stored) -> Document:
+def _document_of_kind(run: RunResult) -> Document:
     if isinstance(run, SweepResult):
         return sweep_document(run)
     if isinstance(run, Comparison):
         return comparison_document(run)
     assert isinstance(run, Result)
-    if run.stored.kind != "paper":
+    if run.row.kind != "paper":
         return backtest_document(run)
     # Accounts bring in the scheduler and the calendars, which are slow to import.
-    from trader.paper.statement import Statement
+    from trader.accounts.statement import Statement
     from trader.reporting.account import account_document
 
     assert isinstance(run, Statement)

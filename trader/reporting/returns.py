@@ -8,14 +8,14 @@ import pandas as pd
 
 from trader.analysis import calls, wording
 from trader.analysis.performance import NO_SPREAD, Z_95, drawdown, excess_returns
-from trader.analysis.record import Record
+from trader.analysis.portfolio import Portfolio
 from trader.analysis.summary import TYPICAL_COST_BPS, replayed
 from trader.analysis.wording import Summary
-from trader.formats import number, percent
-from trader.pages import Table
 from trader.reporting import figures
 from trader.reporting.document import Block, HeatMap, Plain, Section, Shaded
 from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, PERCENT, RATIO, TEAL
+from trader.text.numbers import number, percent
+from trader.text.terminal import Table
 
 DRAWDOWNS_SHOWN = 5
 # The return that gets a month's or a year's deepest shade. It is fixed, so noise stays pale.
@@ -24,9 +24,13 @@ VIVID_MONTH, VIVID_YEAR = 0.1, 0.35
 LEAST_ROLLING = 20
 
 
-def performance_section(record: Record, summary: Summary, *, replayable: bool) -> Section:
-    equity, held, cash = record.pnl["equity"], record.buy_and_hold, record.settings.trading.cash
-    lines = _equity_lines(record, replayable)
+def performance_section(portfolio: Portfolio, summary: Summary, *, replayable: bool) -> Section:
+    equity, held, cash = (
+        portfolio.pnl["equity"],
+        portfolio.buy_and_hold,
+        portfolio.settings.trading.cash,
+    )
+    lines = _equity_lines(portfolio, replayable)
     falls = [
         figures.line(drawdown(held, cash), BUY_AND_HOLD, GREY, 1),
         figures.area(drawdown(equity, cash), "Strategy", BLUE),
@@ -49,10 +53,10 @@ def performance_section(record: Record, summary: Summary, *, replayable: bool) -
     return Section("Performance", blocks)
 
 
-def _equity_lines(record: Record, replayable: bool) -> list[Plain]:
-    settings, costs = record.settings, record.settings.costs
+def _equity_lines(portfolio: Portfolio, replayable: bool) -> list[Plain]:
+    settings, costs = portfolio.settings, portfolio.settings.costs
     name, others = "Strategy", []
-    if replayable and len(record.history.trades):
+    if replayable and len(portfolio.history.trades):
         if costs.free_to_trade:
             name, other = "Strategy, no costs", f"At {TYPICAL_COST_BPS:g} bp"
             terms = settings.changed("costs", slippage_bps=TYPICAL_COST_BPS)
@@ -60,26 +64,28 @@ def _equity_lines(record: Record, replayable: bool) -> list[Plain]:
             name, other = "Strategy, after costs", "Before costs"
             free = dict.fromkeys(("commission_bps", "slippage_bps", "per_order", "borrow_rate"), 0)
             terms = settings.changed("costs", **free)
-        others = [figures.equity_line(replayed(record, terms)[0], other, TEAL, 1.1, legendrank=2)]
+        others = [
+            figures.equity_line(replayed(portfolio, terms)[0], other, TEAL, 1.1, legendrank=2)
+        ]
     if settings.trading.fill == "same-close":
         name += " (untradable)"
     return [
-        figures.equity_line(record.buy_and_hold, BUY_AND_HOLD, GREY, 1.1, legendrank=3),
+        figures.equity_line(portfolio.buy_and_hold, BUY_AND_HOLD, GREY, 1.1, legendrank=3),
         *others,
-        figures.equity_line(record.pnl["equity"], name, BLUE, 1.8, legendrank=1),
+        figures.equity_line(portfolio.pnl["equity"], name, BLUE, 1.8, legendrank=1),
     ]
 
 
-def consistency_section(record: Record) -> Section:
+def consistency_section(portfolio: Portfolio) -> Section:
     """Whether the result was earned steadily, or in a few spells."""
-    equity, cash = record.pnl["equity"], record.settings.trading.cash
+    equity, cash = portfolio.pnl["equity"], portfolio.settings.trading.cash
     blocks = [_monthly(equity, cash)]
     if equity.index[0].year < equity.index[-1].year:
-        blocks.append(_yearly(record))
+        blocks.append(_yearly(portfolio))
     if (spells := drawdown_spells(equity, cash)).size:
         blocks.append(_worst_drawdowns(spells))
-    if window := rolling_window(record):
-        blocks[1:1] = [_rolling_sharpe(record, window), _rolling_hit_rate(record, window)]
+    if window := rolling_window(portfolio):
+        blocks[1:1] = [_rolling_sharpe(portfolio, window), _rolling_hit_rate(portfolio, window)]
     return Section("Consistency", blocks)
 
 
@@ -114,11 +120,14 @@ def _monthly(equity: pd.Series, cash: float) -> Block:
     )
 
 
-def _yearly(record: Record) -> Block:
-    curves = {"Strategy": (record.pnl["equity"], BLUE), BUY_AND_HOLD: (record.buy_and_hold, GREY)}
+def _yearly(portfolio: Portfolio) -> Block:
+    curves = {
+        "Strategy": (portfolio.pnl["equity"], BLUE),
+        BUY_AND_HOLD: (portfolio.buy_and_hold, GREY),
+    }
     traces = []
     for name, (equity, colour) in curves.items():
-        years = calendar_returns(equity, record.settings.trading.cash, "Y")
+        years = calendar_returns(equity, portfolio.settings.trading.cash, "Y")
         traces.append(figures.bars(years.index.year, figures.rounded(years), name, colour))
     step = math.ceil(len(years) / 6)
     return Block(
@@ -131,25 +140,25 @@ def _yearly(record: Record) -> Block:
     )
 
 
-def rolling_window(record: Record) -> int:
+def rolling_window(portfolio: Portfolio) -> int:
     """A year's periods, or a quarter's for a record under two years; 0 if that is too short."""
-    year = record.panel.periods_per_year
+    year = portfolio.panel.periods_per_year
     lengths = (year, max(year // 4, LEAST_ROLLING))
-    return next((length for length in lengths if len(record.pnl) >= 2 * length), 0)
+    return next((length for length in lengths if len(portfolio.pnl) >= 2 * length), 0)
 
 
-def rolling_sharpe(record: Record, equity: pd.Series, window: int) -> pd.Series:
-    settings = record.settings
+def rolling_sharpe(portfolio: Portfolio, equity: pd.Series, window: int) -> pd.Series:
+    settings = portfolio.settings
     recent = excess_returns(equity, settings.trading.cash, settings.costs.cash_rate).rolling(window)
     # Running sums leave a trace of earlier returns in a spell that has none.
     spread = recent.std().where(recent.max() - recent.min() > NO_SPREAD)
-    return recent.mean() / spread * math.sqrt(record.panel.periods_per_year)
+    return recent.mean() / spread * math.sqrt(portfolio.panel.periods_per_year)
 
 
-def _rolling_sharpe(record: Record, window: int) -> Block:
-    own = rolling_sharpe(record, record.pnl["equity"], window)
-    held = rolling_sharpe(record, record.buy_and_hold, window)
-    luck = pd.Series(Z_95 * math.sqrt(record.panel.periods_per_year / window), own.index)
+def _rolling_sharpe(portfolio: Portfolio, window: int) -> Block:
+    own = rolling_sharpe(portfolio, portfolio.pnl["equity"], window)
+    held = rolling_sharpe(portfolio, portfolio.buy_and_hold, window)
+    luck = pd.Series(Z_95 * math.sqrt(portfolio.panel.periods_per_year / window), own.index)
     traces = [
         *figures.band(-luck, luck, "Luck", GREY),
         figures.line(held, BUY_AND_HOLD, GREY, 1, digits=3),
@@ -163,9 +172,11 @@ def _rolling_sharpe(record: Record, window: int) -> Block:
     )
 
 
-def _rolling_hit_rate(record: Record, window: int) -> Block:
-    results = calls.outcomes(record.signals, calls.tradable_returns(record.days, record.settings))
-    judged = pd.DataFrame(results, record.pnl.index)
+def _rolling_hit_rate(portfolio: Portfolio, window: int) -> Block:
+    results = calls.outcomes(
+        portfolio.signals, calls.tradable_returns(portfolio.days, portfolio.settings)
+    )
+    judged = pd.DataFrame(results, portfolio.pnl.index)
     hits, count = (each.sum(axis=1).rolling(window).sum() for each in (judged, judged.notna()))
     # Targets move together, so the band counts days, and not each day's calls.
     days = judged.notna().any(axis=1).rolling(window).sum()

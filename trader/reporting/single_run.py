@@ -1,34 +1,34 @@
 """The report of a backtest, much of which an account shares."""
 
 from trader.analysis.wording import Summary, judged_sharpe
-from trader.formats import number, p_clause, percent, plural, signed_percent
 from trader.reporting.document import Document, Section, Tile
 from trader.reporting.execution import execution_section
 from trader.reporting.latest_model import model_section
 from trader.reporting.positions import positions_section
 from trader.reporting.returns import consistency_section, performance_section
-from trader.results import Result
+from trader.results.backtest import Result
+from trader.text.numbers import number, p_clause, percent, plural, signed_percent
 
 ONE_OF_MANY = "This is one cell of a sweep or comparison, whose report allows for the other tries."
 
 
 def backtest_document(result: Result) -> Document:
     page = result.page()
-    notes = [ONE_OF_MANY] * (result.stored.kind == "cell") + page.notes
+    notes = [ONE_OF_MANY] * (result.row.kind == "cell") + page.notes
     sections = run_sections(result, replayable=True)
     return Document(page.title, page.verdict, run_tiles(result.summary), notes, sections)
 
 
 def run_sections(result: Result, *, replayable: bool) -> list[Section]:
     """`replayable` says that the run's settings alone gave its trades."""
-    record, summary = result.record, result.summary
+    portfolio, summary = result.portfolio, result.summary
     sections = []
-    if len(record.pnl) > 1:
-        sections.append(performance_section(record, summary, replayable=replayable))
+    if len(portfolio.pnl) > 1:
+        sections.append(performance_section(portfolio, summary, replayable=replayable))
         if len(result.trades):
-            sections += [execution_section(record, summary)] if replayable else []
-            sections.append(consistency_section(record))
-        sections.append(positions_section(record, summary))
+            sections += [execution_section(portfolio, summary)] if replayable else []
+            sections.append(consistency_section(portfolio))
+        sections.append(positions_section(portfolio, summary))
     return [*sections, model_section(result)]
 
 

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from trader.analysis.performance import excess_returns, sharpe_with_error
+from trader.analysis.verdict import LEAST_PERIODS
 from trader.analysis.wording import judged_sharpe
-from trader.formats import number, p_value, percent, plural, signed_percent
-from trader.grids.judgement import LEAST_PERIODS
-from trader.grids.stored import StoredCell, short_key, shown
-from trader.grids.sweep_result import SweepResult
-from trader.pages import Table
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged, run_of
 from trader.reporting.document import Block, Document, HeatMap, Section, Shaded, Tile, View
 from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, RATIO
+from trader.results.grid import GridCell, short_key, shown
+from trader.results.sweep import SweepResult
+from trader.text.numbers import number, p_value, percent, plural, signed_percent
+from trader.text.terminal import Table
 
 MOST_MAPS = 24
 CELLS_RANKED = 12
@@ -72,7 +72,7 @@ def sweep_document(sweep: SweepResult) -> Document:
     return Document(page.title, page.verdict, _tiles(sweep), list(sweep.common_notes()), sections)
 
 
-def _values(member: StoredCell) -> str:
+def _values(member: GridCell) -> str:
     return ", ".join(map(shown, member.varied.values()))
 
 
@@ -106,7 +106,7 @@ def _heat_maps(sweep: SweepResult) -> tuple[list[Block], list[str]]:
     return blocks, remarks
 
 
-def _heat_map(sweep: SweepResult, title: str, rows: list[list[StoredCell]], half: bool) -> Block:
+def _heat_map(sweep: SweepResult, title: str, rows: list[list[GridCell]], half: bool) -> Block:
     """Over two axes there is a map a measure; over one, a column a measure."""
     down, *across = list(sweep.summary["axes"])[:2]
 
@@ -131,7 +131,7 @@ def _heat_map(sweep: SweepResult, title: str, rows: list[list[StoredCell]], half
     return Block(title or by, f"{by}." if title else "", views, half=half)
 
 
-def _shaded(sweep: SweepResult, member: StoredCell, measure: Measure) -> Shaded:
+def _shaded(sweep: SweepResult, member: GridCell, measure: Measure) -> Shaded:
     if member.run is None:
         return Shaded("not run", tip=member.error or "")
     value = member.metrics[measure.key]
@@ -212,7 +212,7 @@ def _persistence(sweep: SweepResult) -> Block:
     return Block(title, caption, figure, half=True)
 
 
-def _cell_list(sweep: SweepResult, ranked: list[StoredCell]) -> Block:
+def _cell_list(sweep: SweepResult, ranked: list[GridCell]) -> Block:
     rows = [
         [
             str(run_of(each).id),

@@ -10,7 +10,7 @@ from arch import arch_model
 from pydantic import ValidationError
 
 from benchmarks.arma_garch import window
-from models.arma.garch import ArmaGarch, ArmaGarchFit, Candidate
+from models.arma.garch import ArmaGarch, ArmaGarchFit, OrderFit
 from models.errors import ModelError
 from tests.shared import SHARED, needs_shared
 
@@ -151,7 +151,7 @@ def test_winner_is_the_best_eligible_order_and_has_its_roots_outside_the_circle(
 
 def test_greedy_ties_go_to_fewer_parameters_then_fewer_ar_terms_and_never_to_unsound_fits():
     def candidate(p, q, greedy, invertible=True):
-        return Candidate(p, q, 0, 0, 0, greedy, 0, True, True, invertible)
+        return OrderFit(p, q, 0, 0, 0, greedy, 0, True, True, invertible)
 
     expected = [
         candidate(5, 5, 2.1),

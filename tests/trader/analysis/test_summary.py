@@ -30,7 +30,7 @@ def test_metrics_match_empyrical(frames):
         "volatility": empyrical.annual_volatility(returns),
         "sharpe": empyrical.sharpe_ratio(returns - cash),
         "max_drawdown": empyrical.max_drawdown(returns),
-        "beta": empyrical.beta(returns, result.record.buy_and_hold.pct_change().dropna()),
+        "beta": empyrical.beta(returns, result.portfolio.buy_and_hold.pct_change().dropna()),
     }
     assert {name: result.metrics[name] for name in expected} == pytest.approx(expected, rel=1e-9)
 

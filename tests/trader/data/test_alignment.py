@@ -7,7 +7,7 @@ import pytest
 import trader
 from tests.markets import quick, simulate, trading_days, write_prices
 from tests.shared import SHARED, needs_shared
-from trader.errors import InputError
+from trader.core.errors import InputError
 
 EVERY_DAY = pd.date_range("2018-01-02", periods=300, name="Date")
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 import trader
 from tests.markets import as_published, quick, simulate
 from tests.shared import SHARED, needs_shared
+from trader.core.errors import FeedError
 from trader.data.bars import to_bars
 from trader.data.files import read_price_file, read_price_frame
 from trader.data.first_seen import reconcile
-from trader.errors import FeedError
 
 
 def bars(frame, **options):
@@ -131,5 +131,7 @@ def test_runs_on_two_share_bases_have_the_same_signals_values_and_equity():
         for split in (1, 3)
     )
     assert before.signals["signal"].equals(after.signals["signal"])
-    np.testing.assert_allclose(before.record.traded_value, after.record.traded_value, rtol=1e-9)
+    np.testing.assert_allclose(
+        before.portfolio.traded_value, after.portfolio.traded_value, rtol=1e-9
+    )
     np.testing.assert_allclose(before.pnl["equity"], after.pnl["equity"], rtol=1e-9)

@@ -8,7 +8,7 @@ import pytest
 import trader
 from tests.fake_yahoo import FakeYahoo
 from tests.markets import as_published, quick, simulate
-from trader.errors import FeedError
+from trader.core.errors import FeedError
 
 CONFIG = quick(data={"symbols": ["A", "B"]})
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import trader
 from tests.markets import ALL_COSTS, quick, simulate
 from tests.trader.reporting.scenarios import backtest
+from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.summary import replayed
-from trader.reporting.attribution import pnl_by_side, round_trips
 from trader.reporting.execution import cost_curve
 from trader.reporting.figures import evenly
 from trader.reporting.returns import calendar_returns, drawdown_spells, rolling_sharpe
@@ -24,15 +24,15 @@ def gain(run):
 
 def daily_twin(run):
     """P&L by side from marking each day's moves, with no notion of a round trip."""
-    record, costs = run.record, run.settings.costs
+    portfolio, costs = run.portfolio, run.settings.costs
     sums = pd.DataFrame(0.0, run.settings.traded, ["long", "short"])
     for symbol in run.settings.traded:
-        column, held, mark, before = record.days.symbols.index(symbol), 0.0, 0.0, None
+        column, held, mark, before = portfolio.days.symbols.index(symbol), 0.0, 0.0, None
         trades = run.trades[run.trades["symbol"] == symbol]
-        for row, day in enumerate(record.days.dates):
+        for row, day in enumerate(portfolio.days.dates):
             made = np.zeros(2)
             sides = np.array([max(held, 0), min(held, 0)])
-            made += sides * record.days.distribution[row, column]
+            made += sides * portfolio.days.distribution[row, column]
             if before is not None:
                 made[1] += sides[1] * mark * costs.borrow_rate * (day - before).days / 365
             for trade in trades[trades["date"] == day].itertuples():
@@ -41,8 +41,8 @@ def daily_twin(run):
                 after = np.array([max(held, 0), min(held, 0)])
                 made -= trade.fee * abs(after - sides) / abs(trade.quantity)
                 sides = after
-            made += sides * (record.days.close[row, column] - mark)
-            mark, before = record.days.close[row, column], day
+            made += sides * (portfolio.days.close[row, column] - mark)
+            mark, before = portfolio.days.close[row, column], day
             sums.loc[symbol] += made
     return sums
 
@@ -59,7 +59,7 @@ def test_pnl_by_target_and_side_matches_daily_marking_and_adds_up(seed, fill, po
     config = quick(trading={"targets": "all", "fill": fill}, costs=ALL_COSTS, positions=positions)
     run = trader.backtest(config, simulate(100, "ABC", seed), db=None, jobs=1)
 
-    by_side = pnl_by_side(run.record, round_trips(run.record))
+    by_side = pnl_by_side(run.portfolio, round_trips(run.portfolio))
 
     np.testing.assert_allclose(by_side, daily_twin(run), atol=1e-6)
     assert by_side.sum().sum() + run.pnl["interest"].sum() == pytest.approx(gain(run), abs=1e-6)
@@ -68,14 +68,14 @@ def test_pnl_by_target_and_side_matches_daily_marking_and_adds_up(seed, fill, po
 @pytest.mark.parametrize("name", ["subset", "ruin", "stand-in", "no trades", "changed account"])
 def test_pnl_adds_up_in_awkward_runs(scenario, name):
     run = scenario(name)
-    by_side = pnl_by_side(run.record, round_trips(run.record))
+    by_side = pnl_by_side(run.portfolio, round_trips(run.portfolio))
     assert by_side.sum().sum() + run.pnl["interest"].sum() == pytest.approx(gain(run), abs=1e-6)
 
 
 def test_a_resized_position_is_one_round_trip():
     run = backtest(model={"kind": "long"}, positions={"weights": {"A": 0.5}, "drift": 0.002})
 
-    (trip,) = round_trips(run.record).itertuples()
+    (trip,) = round_trips(run.portfolio).itertuples()
 
     assert len(run.trades) > 10
     assert (trip.side, trip.is_open, trip.pnl) == (1, True, pytest.approx(gain(run)))
@@ -85,12 +85,12 @@ def test_the_cost_curve_passes_through_the_run_and_follows_real_replays(scenario
     run = scenario("subset")
     break_even = run.metrics["break_even_bps"]
 
-    curve = cost_curve(run.record, [0.0, 3.5, 10.0, break_even])
+    curve = cost_curve(run.portfolio, [0.0, 3.5, 10.0, break_even])
 
     assert curve.loc[3.5, "sharpe"] == pytest.approx(run.metrics["sharpe"])
     for bps in (0.0, 10.0):
         terms = run.settings.changed("costs", commission_bps=bps, slippage_bps=0.0)
-        exact = replayed(run.record, terms)[1]["sharpe"]
+        exact = replayed(run.portfolio, terms)[1]["sharpe"]
         assert curve.loc[bps, "sharpe"] == pytest.approx(exact, abs=0.01)
     days = (run.pnl["date"].iloc[-1] - run.pnl["date"].iloc[0]).days
     in_cash = np.expm1(ALL_COSTS["cash_rate"] * days / 365)
@@ -99,23 +99,23 @@ def test_the_cost_curve_passes_through_the_run_and_follows_real_replays(scenario
 
 @pytest.mark.parametrize(("period", "theirs"), [("M", "monthly"), ("Y", "yearly")])
 def test_calendar_returns_match_empyrical(scenario, period, theirs):
-    equity = scenario("subset").record.pnl["equity"]
+    equity = scenario("subset").portfolio.pnl["equity"]
     expected = empyrical.aggregate_returns(equity.pct_change().fillna(0), theirs)
     np.testing.assert_allclose(calendar_returns(equity, 100_000, period), expected)
 
 
 def test_the_rolling_sharpe_ratio_matches_empyrical(scenario):
-    record = scenario("stand-in").record
-    equity = record.pnl["equity"]
+    portfolio = scenario("stand-in").portfolio
+    equity = portfolio.pnl["equity"]
     expected = empyrical.roll_sharpe_ratio(equity.pct_change().dropna(), 63)
-    np.testing.assert_allclose(rolling_sharpe(record, equity, 63).dropna(), expected)
+    np.testing.assert_allclose(rolling_sharpe(portfolio, equity, 63).dropna(), expected)
 
 
 def test_a_flat_spell_has_no_rolling_sharpe_ratio(scenario):
-    record = scenario("stand-in").record
-    equity = record.pnl["equity"].copy()
+    portfolio = scenario("stand-in").portfolio
+    equity = portfolio.pnl["equity"].copy()
     equity.iloc[50:] = equity.iloc[50]
-    assert rolling_sharpe(record, equity, 63).iloc[113:].isna().all()
+    assert rolling_sharpe(portfolio, equity, 63).iloc[113:].isna().all()
 
 
 def test_half_sharpe_ratios_match_empyrical(scenario):

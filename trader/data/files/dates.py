@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trader.config.file_format import DateOrder, FileFormat
 from trader.data.files.cells import Cells, Integers, shown
-from trader.data.files.format import DateOrder, FileFormat
 from trader.data.files.months import month_numbers
 from trader.data.files.stamps import DAY, LAST_DAY, NO_OFFSET, Stamp, split_number, split_stamp
 

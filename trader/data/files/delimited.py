@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from trader.config.file_format import FileFormat
+from trader.core.errors import InputError
 from trader.data.files.cells import TOP_ROWS, Cells, Integers, check_shape, too_large
-from trader.data.files.format import FileFormat
-from trader.errors import InputError
 
 MAX_RAGGED_ROWS = 200_000
 MAX_LINE_BYTES = 1_000_000

@@ -5,8 +5,8 @@
 import re
 from dataclasses import dataclass
 
+from trader.config.file_format import FileFormat
 from trader.data.files.cells import TOP_ROWS, Cells, shown
-from trader.data.files.format import FileFormat
 from trader.data.files.headings import folded, meaning
 from trader.data.files.months import month_numbers
 from trader.data.files.stamps import split_number, split_stamp

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from trader.config.file_format import FileFormat
 from trader.data.files.cells import Cells, shown
-from trader.data.files.format import FileFormat
 from trader.data.files.header import Header, find_column, is_date
 from trader.data.files.headings import Meaning, meaning, meanings, split_heading
 from trader.data.files.numbers import has_numbers

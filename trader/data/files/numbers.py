@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trader.config.file_format import DecimalMark
 from trader.data.files.cells import Cells, Floats, shown
-from trader.data.files.format import DecimalMark
 
 # These patterns are RE2, and see lower-case text without spaces.
 _PLACEHOLDER = (

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from trader.config.file_format import DEFAULT_FORMAT, FileFormat
+from trader.core.errors import InputError
 from trader.data.files.bars import bar_frame
 from trader.data.files.cells import (
     MAX_COLUMNS,
@@ -20,12 +22,10 @@ from trader.data.files.cells import (
 )
 from trader.data.files.checks import check_roles, check_spellings, check_undated_rows, check_widths
 from trader.data.files.dates import NO_DATE, Dates, parse_dates
-from trader.data.files.format import DEFAULT_FORMAT, FileFormat
 from trader.data.files.header import split_header
 from trader.data.files.layout import Layout, find_layout
 from trader.data.files.numbers import parse_numbers, parse_ratios
 from trader.data.files.sources import read_cells
-from trader.errors import InputError
 
 _SUFFIXES = re.compile(r"(?i)(\.(csv|tsv|txt|dat|prn|asc|xls[xmb]?|ods|parquet|pq))?(\.gz|\.zip)?$")
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from trader.config.file_format import DEFAULT_FORMAT, FileFormat
+from trader.core.errors import InputError
 from trader.data.files.cells import (
     MAX_BYTES,
     Cells,
@@ -18,8 +20,6 @@ from trader.data.files.cells import (
     too_large,
 )
 from trader.data.files.delimited import delimited_cells
-from trader.data.files.format import DEFAULT_FORMAT, FileFormat
-from trader.errors import InputError
 
 _GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}

@@ -1,0 +1,170 @@
+import inspect
+import json
+import logging
+import signal
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import trader
+from tests.markets import COMMAND, simulate, trading_days, write_config, write_prices
+from trader.accounts import notifications, stepping
+from trader.core.errors import InputError
+
+FRAMES = simulate(dates=trading_days(330, "2024-01-02"))
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """The real scheduler in a thread. Calling this moves the clock, and waits for a whole tick."""
+    state = {"now": None, "reads": 0}
+    stop = threading.Event()
+
+    def now():
+        if threading.current_thread() is not threading.main_thread():
+            caller = inspect.currentframe().f_back.f_code.co_name
+            state["reads"] += caller == "tick"
+        return state["now"]
+
+    monkeypatch.setattr("trader.core.clock.now", now)
+    monkeypatch.setattr(stepping, "_publish", lambda *_: None)
+    threads = []
+
+    def at(new_york_time, *configs):
+        state["now"] = (
+            pd.Timestamp(new_york_time, tz="America/New_York").tz_convert("UTC").to_pydatetime()
+        )
+        if configs:
+            options = {"stop": stop, "tick_seconds": 0.01}
+            threads.append(threading.Thread(target=trader.paper.run, args=configs, kwargs=options))
+            threads[0].start()
+        seen = state["reads"]
+        wait_until(lambda: state["reads"] >= seen + 4)
+        return dict(zip(*trader.runs()[["name", "last_day"]].T.to_numpy(), strict=True))
+
+    yield at
+    stop.set()
+    threads[0].join()
+
+
+def test_the_scheduler_follows_daylight_saving_holidays_early_closes_and_sleep(service):
+    assert service("2024-10-31 17:00", write_config(FRAMES)) == {"account": "2024-10-31"}
+    for moment, reached in [
+        ("2024-11-01 16:19", "2024-10-31"),
+        ("2024-11-01 16:20", "2024-11-01"),
+        ("2024-11-04 16:19", "2024-11-01"),  # clocks went back on the 3rd
+        ("2024-11-04 16:20", "2024-11-04"),
+        ("2024-11-27 18:00", "2024-11-27"),  # after three weeks asleep
+        ("2024-11-28 18:00", "2024-11-27"),  # Thanksgiving
+        ("2024-11-29 13:19", "2024-11-27"),
+        ("2024-11-29 13:20", "2024-11-29"),  # an early close
+        ("2025-03-07 16:20", "2025-03-07"),
+        ("2025-03-10 16:19", "2025-03-07"),  # clocks went forward on the 9th
+        ("2025-03-10 16:20", "2025-03-10"),
+    ]:
+        assert service(moment) == {"account": reached}, moment
+    signals = trader.load("account").signals
+    on_time = signals["date"][~signals["late"]].dt.strftime("%m-%d")
+    assert on_time.tolist() == ["10-31", "11-01", "11-04", "11-27", "11-29", "03-07", "03-10"]
+
+
+def test_late_data_is_retried_and_one_accounts_failure_spares_the_other(service):
+    Path("other").mkdir()
+    first = write_config({name: frame[:"2024-06-03"] for name, frame in FRAMES.items()})
+    second = write_config(FRAMES, "other/second.toml")
+    service("2024-06-03 17:00", first, second)
+    Path("other/B.csv").write_text("")
+    assert service("2024-06-04 16:30") == {"account": "2024-06-03", "second": "2024-06-03"}
+    write_prices(FRAMES)
+    assert service("2024-06-04 16:39")["account"] == "2024-06-03"
+    assert service("2024-06-04 16:40") == {"account": "2024-06-04", "second": "2024-06-03"}
+    assert "The step failed" in trader.load("second").account.state.problem
+    with pytest.raises(InputError, match="account second is in use by another process"):
+        trader.paper.step(second)
+
+
+def test_the_command_publishes_its_page_refuses_a_twin_and_stops_on_sigterm():
+    config = write_config(FRAMES)
+    with subprocess.Popen(
+        [COMMAND, "paper", "run", config], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            wait_until(Path("account.html").exists)
+            twin = subprocess.run(
+                [COMMAND, "paper", "run", config], capture_output=True, text=True, timeout=60
+            )
+        finally:
+            process.send_signal(signal.SIGTERM)
+        log = process.communicate(timeout=60)[1]
+    assert (twin.returncode, process.returncode) == (2, 0)
+    assert "account is in use by another process" in twin.stderr
+    assert "account 2025-04-25: equity" in log
+    assert log.endswith("Stopped.\n")
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """A webhook on loopback, whose address holds a secret."""
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as server:
+        server.status, server.received = 200, received
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("TRADER_NOTIFY", f"json://me:hunter2@127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        notifications.alarm.cache_clear()
+        yield server
+        server.shutdown()
+
+
+def test_orders_stale_data_and_failures_are_each_sent_once(inbox, set_clock):
+    config = write_config({name: frame[:"2024-06-03"] for name, frame in FRAMES.items()})
+    for moment in ("2024-06-03 21:00", "2024-06-04 21:00", "2024-06-05 21:00", "2024-06-06 21:00"):
+        set_clock(moment)
+        trader.paper.step(config)
+    Path("A.csv").unlink()
+    for _ in range(2):
+        with pytest.raises(InputError):
+            trader.paper.step(config)
+    orders, stale, failure = inbox.received
+    assert (orders["title"], stale["title"]) == ("account: new orders", "account needs attention")
+    assert "market-on-open" in orders["message"]
+    assert "2024-06-04 is overdue" in stale["message"]
+    assert "No file matches" in failure["message"]
+
+
+def test_a_bar_that_never_came_is_sent(inbox):
+    frames = FRAMES | {"B": FRAMES["B"].drop(pd.Timestamp("2024-06-04"))}
+    config = write_config(frames, trading={"start": "2024-06-03"})
+    assert "B has no bar for 2024-06-04" in repr(trader.paper.step(config, as_of="2024-06-05"))
+    assert inbox.received[0]["message"] == "B has no bar for 2024-06-04"
+
+
+def test_a_failed_notification_blocks_nothing_and_reveals_no_secret(inbox, caplog):
+    inbox.status = 500
+    caplog.set_level(logging.DEBUG)
+    assert len(trader.paper.step(write_config(FRAMES), as_of="2024-06-03").days) == 1
+    assert "not delivered" in caplog.text
+    assert "hunter2" not in caplog.text
+    assert b"hunter2" not in Path("trader.db").read_bytes()

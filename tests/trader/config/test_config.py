@@ -1,0 +1,136 @@
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from datetime import date
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.markets import COMMAND
+from trader.config.overrides import apply_overrides
+from trader.config.reader import read_config
+from trader.config.registry import BUILT_IN, model_keys
+from trader.config.settings import Settings
+from trader.config.template import config_text
+from trader.config.validation import dotted_keys
+from trader.core.errors import InputError
+
+KEYS = [*dotted_keys(Settings), *model_keys()]
+VALUES = st.recursive(
+    st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=8)
+    | st.dates()
+    | st.sampled_from([*BUILT_IN, "ensemble", "x.py:Y"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["kind", "A", "lags"]), inner)
+    ),
+    max_leaves=5,
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a.b=1.5", {"a": {"b": 1.5}}),
+        ("a=same-close", {"a": "same-close"}),
+        ("a=2020-01-02", {"a": date(2020, 1, 2)}),
+        ('a=[SPY,"X,Y",^GSPC]', {"a": ["SPY", "X,Y", "^GSPC"]}),
+        ("a={^GSPC=SPY}", {"a": {"^GSPC": "SPY"}}),
+        ('a."BRK.B".c=1', {"a": {"BRK.B": {"c": 1}}}),
+        ('a."GC=F"=2', {"a": {"GC=F": 2}}),
+    ],
+)
+def test_overrides_are_read_as_a_shell_leaves_them(text, expected):
+    assert apply_overrides({}, [text]) == expected
+
+
+@pytest.mark.parametrize("kind", [*BUILT_IN, "ensemble"])
+def test_a_written_config_reads_back_as_the_same_settings(kind):
+    raw = {
+        "name": 'a "quoted"\nname',
+        "data": {
+            "files": ["é.csv"],
+            "start": "2020-01-02",
+            "format": {"columns": {"close": "Last"}},
+        },
+        "model": {"kind": kind},
+        "trading": {"instruments": {"^GSPC": "SPY"}},
+    }
+    original = read_config(raw).settings()
+    for pinned in (False, True):
+        assert (
+            read_config(tomllib.loads(config_text(original, "", pin_model=pinned))).settings()
+            == original
+        )
+
+
+def test_init_writes_the_defaults_with_examples_that_are_valid_and_overwrites_nothing(cli):
+    cli("init", "sample.toml")
+    assert read_config("sample.toml").settings() == read_config(None).settings()
+    uncommented = re.sub(r"(?m)^# (\w+ = )", r"\1", Path("sample.toml").read_text())
+    assert read_config(tomllib.loads(uncommented)).settings().positions.volatility == 0.1
+    assert "already exists" in cli("init", "sample.toml", code=2).err
+
+
+def test_a_config_saved_on_windows_is_read_and_paths_start_from_its_folder():
+    Path("sub").mkdir()
+    Path("sub/my.toml").write_bytes(b'\xef\xbb\xbf[data]\r\nfiles = "A.csv"\r\n')
+    found = read_config("sub/my.toml").settings()
+    assert (found.name, found.data.files) == ("my", [str(Path("sub/A.csv").absolute())])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"[data\n", "line 1"),
+        ("name = 'x'".encode("utf-16"), "Save it as UTF-8"),
+        (b"#" * 2_000_000, "too large"),
+        (b"a=" + b"[" * 9000, "not valid TOML"),
+    ],
+    ids=["syntax", "encoding", "size", "depth"],
+)
+def test_an_unreadable_config_says_why(content, message):
+    Path("bad.toml").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_config("bad.toml")
+
+
+@settings(max_examples=400, deadline=2000)
+@given(st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=3))
+def test_any_values_give_settings_that_round_trip_or_a_clear_error(values):
+    with contextlib.suppress(InputError):
+        found = read_config(None).settings(values)
+        assert Settings.model_validate(found.model_dump(mode="json")) == found
+
+
+@settings(max_examples=300, deadline=2000)
+@given(st.sampled_from(KEYS), st.text('[]{}",.=1a \n\\\0~', max_size=20))
+def test_any_override_gives_settings_or_a_clear_error(key, text):
+    with contextlib.suppress(InputError):
+        assert read_config(None, [f"{key}={text}"]).settings().name
+
+
+def test_a_users_own_models_file_is_named_by_import_and_ignored_by_the_command():
+    Path("models.py").write_text("raise SystemExit('the wrong one')")
+    options = {"capture_output": True, "text": True, "env": os.environ | {"PYTHONPATH": "."}}
+    imported = subprocess.run([sys.executable, "-c", "import trader"], **options)
+    assert f"{Path('models.py').resolve()} hides" in imported.stderr
+    assert (
+        subprocess.run([COMMAND, "backtest", "--set", "model.kind=long"], **options).returncode == 0
+    )
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys, trader.cli.app; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    ).stdout.split()
+    assert "typer" in loaded
+    assert not {"numpy", "pandas", "pydantic", "sqlalchemy", "numba"} & set(loaded)

@@ -1,0 +1,123 @@
+"""A paper account as it is stored, and the settings that it is bound to."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from storage import accounts, runs
+from storage.accounts import Event, StoredAccount, Terms
+from storage.database import Database, Transaction
+from storage.runs import RunRow
+from strategies.records import Book
+from trader.config.registry import completed
+from trader.config.settings import Settings
+from trader.core import clock
+from trader.core.errors import InputError
+
+# Where the data comes from and how the service runs can change without changing a result.
+OPERATIONAL = ("paper.", "data.files", "data.end", "data.offline", "data.format")
+
+
+@dataclass(frozen=True)
+class Account:
+    run: RunRow
+    state: StoredAccount
+    terms: list[Terms]  # oldest first
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.terms[-1].settings)
+
+    @property
+    def book(self) -> Book:
+        return replace(Book(**self.state.book), day=self.last_day)
+
+    @property
+    def last_day(self) -> date:
+        return date.fromisoformat(self.state.book["day"])
+
+    @property
+    def status(self) -> str:
+        return "ruined" if self.state.book["ruined"] else self.terms[-1].status
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("closed", "ruined")
+
+
+def find_account(transaction: Transaction, name: str) -> Account | None:
+    state = accounts.find_account(transaction, name)
+    if state is None:
+        return None
+    run = runs.get_run(transaction, state.run_id)
+    return Account(run, state, accounts.read_terms(transaction, run.id))
+
+
+def get_account(transaction: Transaction, name: str) -> Account:
+    if account := find_account(transaction, name):
+        return account
+    raise InputError(f"There is no paper account {name}. `trader paper step` opens it.")
+
+
+def save_book(transaction: Transaction, run_id: int, book: Book) -> None:
+    accounts.update_account(transaction, run_id, book=asdict(book), stepped_at=clock.stamp())
+
+
+def record_event(transaction: Transaction, run_id: int, day: date, kind: str, detail: str) -> None:
+    accounts.add_event(transaction, run_id, Event(day, clock.stamp(), kind, detail))
+
+
+def change_terms(
+    transaction: Transaction, account: Account, kind: str, detail: str, **changes: Any
+) -> None:
+    """Put new terms in force from the next trading day, as a dated event."""
+    new = account.terms[-1]._replace(after=account.last_day, **changes)
+    accounts.add_terms(transaction, account.run.id, new)
+    record_event(transaction, account.run.id, account.last_day, kind, detail)
+
+
+def differences(stored: Settings, given: Settings) -> dict[str, str]:
+    """By key, each change that would alter the account's results."""
+    before, after = _comparable(stored), _comparable(given)
+    return {
+        key: f"{key}: {json.dumps(before.get(key))} -> {json.dumps(after.get(key))}"
+        for key in before | after
+        if before.get(key) != after.get(key) and not key.startswith(OPERATIONAL)
+    }
+
+
+def _comparable(settings: Settings) -> dict[str, Any]:
+    return settings.flat() | {
+        f"model.{key}": value for key, value in completed(settings.model).items()
+    }
+
+
+def slug(name: str) -> str:
+    """A part of a file name that is safe, and differs between accounts."""
+    plain = "".join(letter for letter in name if letter.isalnum() or letter in "-_")[:40]
+    return plain if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+@contextmanager
+def exclusive(database: Database, name: str) -> Iterator[None]:
+    """Keep other processes from stepping this account. The system frees it if this one dies."""
+    if database.path is None:
+        raise InputError("A paper account needs a database file.")
+    path = database.path.resolve()
+    lock = FileLock(path.with_name(f"{path.name}.{slug(name)}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"The paper account {name} is in use by another process. Stop that one first."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

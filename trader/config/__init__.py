@@ -1,0 +1,1 @@
+"""The settings: their schema, their file, overrides, the template and the registry of models."""

@@ -1,0 +1,28 @@
+"""The `[schedule]` table: the window, and when models are retrained."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from strategies.rules import SettingsTable
+from trader.config.fields import Day
+
+MAX_DAYS = 10**9
+
+
+class Schedule(SettingsTable):
+    window: int = Field(250, ge=1, le=MAX_DAYS, description="rows fitted; lags come on top")
+    retrain_every: Literal["week", "month", "quarter"] | int = Field(
+        "month", description="week, month, quarter or a count of trading days"
+    )
+    anchor: Day | None = Field(None, description="where a count starts; default: the first day")
+
+    @field_validator("retrain_every", mode="before")
+    @classmethod
+    def _period_or_count(cls, value: object) -> object:
+        if isinstance(value, str) and value.isdecimal():
+            value = int(value)
+        is_count = type(value) is int and 1 <= value <= MAX_DAYS
+        if not is_count and value not in ("week", "month", "quarter"):
+            raise ValueError("use week, month, quarter or a count of trading days from 1")
+        return value

@@ -1,0 +1,50 @@
+"""The settings of a run. Each description is also the comment that `trader init` writes."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from strategies.rules import Costs, Fill, Positions, SettingsTable
+from trader.config.data_settings import Data
+from trader.config.fields import Day, Names
+from trader.config.paper_settings import Paper
+from trader.config.schedule_settings import Schedule
+
+
+class Trading(SettingsTable):
+    targets: Names = Field([], description='symbols to trade, or "all"; default: the first')
+    instruments: dict[str, str] = Field({}, description="forecast one symbol, trade another")
+    fill: Fill = Field("next-open", description="next-open, next-close or same-close (untradable)")
+    cash: float = Field(100_000.0, gt=0, le=1e15, description="at the start")
+    start: Day | None = Field(
+        None, description="first signal; default: the first full window, or an account's first step"
+    )
+
+
+class Settings(SettingsTable):
+    name: str = Field("sample", min_length=1, max_length=100, description="names the paper account")
+    data: Data = Field(default_factory=Data)
+    model: dict[str, Any] = Field(default_factory=dict)
+    schedule: Schedule = Field(default_factory=Schedule)
+    trading: Trading = Field(default_factory=Trading)
+    positions: Positions = Field(default_factory=Positions)
+    costs: Costs = Field(default_factory=Costs)
+    paper: Paper = Field(default_factory=Paper)
+
+    @property
+    def traded(self) -> list[str]:
+        """The instrument of each target."""
+        return [self.trading.instruments.get(target, target) for target in self.trading.targets]
+
+    def changed(self, section: str, **values: object) -> Self:
+        """A copy with some keys of one section replaced. They are not validated."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
+
+    def flat(self) -> dict[str, Any]:
+        """Plain values by dotted key."""
+        plain = self.model_dump(mode="json")
+        return {"name": plain.pop("name")} | {
+            f"{section}.{key}": value
+            for section, table in plain.items()
+            for key, value in table.items()
+        }

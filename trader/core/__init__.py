@@ -1,0 +1,1 @@
+"""What every layer may use: the errors, the clock and library versions."""

@@ -1,1 +1,0 @@
-"""Many backtests on the same dates: sweeps of settings, and comparisons of models."""

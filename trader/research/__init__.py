@@ -1,0 +1,1 @@
+"""What users run on past prices: backtests, sweeps, comparisons and single fits."""

@@ -1,0 +1,37 @@
+"""A backtest: plan, fit, forecast, trade, store."""
+
+from storage.database import DEFAULT_DB, Database, DatabaseSource
+from trader.config.reader import ConfigSource, read_config
+from trader.data.dataset import build_dataset
+from trader.data.sources import Prices, load_listings
+from trader.engine.executors import Workers
+from trader.engine.fitting import Fitter
+from trader.engine.forecasts import forecast
+from trader.engine.plan import checked_plan
+from trader.results.backtest import Result
+from trader.results.saving import store_backtest
+
+
+def backtest(
+    config: ConfigSource = None,
+    prices: Prices | None = None,
+    *,
+    db: DatabaseSource = DEFAULT_DB,
+    jobs: int | None = None,
+) -> Result:
+    """Run a walk-forward backtest, and store it.
+
+    `config` is a TOML file, a dict of the same shape, or None for the sample. `prices` replaces
+    its files and symbols: a DataFrame of closes or bars, or a dict of them by symbol. With
+    `db=None` nothing is written to disk. `jobs` is the cores to use, by default all.
+    """
+    settings = read_config(config).settings()
+    with Database(db) as database:
+        dataset = build_dataset(load_listings(settings, database, prices), settings)
+        plan = checked_plan(dataset.settings, dataset.panel, settings.trading.start)
+        fitter = Fitter(database, [plan], Workers(jobs))
+        fitter.finish()
+        run, history = store_backtest(
+            database, "backtest", plan, forecast(plan, database), dataset.notes
+        )
+        return Result(database, run, fitter.computed, fitter.cached, history)

@@ -1,0 +1,113 @@
+"""A sweep: a backtest for every combination of some settings."""
+
+import importlib
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from storage import runs
+from storage.database import DEFAULT_DB, Database, DatabaseSource
+from trader.analysis.verdict import standing
+from trader.config.reader import Config, ConfigSource, read_config
+from trader.core.errors import InputError
+from trader.data.sources import Prices
+from trader.engine.executors import Workers
+from trader.research import sweep_statistics
+from trader.research.grid import MAX_CELLS, Cell, Grid
+from trader.results.backtest import Result
+from trader.results.grid import read_equity
+from trader.results.saving import market_name
+from trader.results.sweep import SweepResult
+
+# From the two weeks that Howe and Bozdogan mention, to two years.
+DEFAULT_AXES: dict[str, list[Any]] = {
+    "schedule.window": [10, 20, 60, 120, 250, 500],
+    "schedule.retrain_every": ["week", "month", "quarter"],
+}
+# Cells are scored on the same dates.
+UNVARIED = ("trading.start", "data.end", "name")
+
+
+def sweep(
+    config: ConfigSource = None,
+    prices: Prices | None = None,
+    *,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    db: DatabaseSource = DEFAULT_DB,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> SweepResult:
+    """Backtest every combination in `vary`, such as `{"schedule.window": [60, 120]}`.
+
+    `vary` adds to the config's `[sweep]` table; with neither, windows and retraining intervals
+    are swept. `cluster` is a Dask scheduler's address. The rest is as for `backtest`.
+    """
+    config = read_config(config)
+    axes = _axes({**config.sweep, **(vary or {})}) or DEFAULT_AXES
+    cells = _cells(config, axes)
+    with Database(db) as database:
+        grid = Grid(database, cells, prices)
+        fitter = grid.run(Workers(jobs, cluster), lambda: importlib.import_module("arch.bootstrap"))
+        key = repr([cell.run and cell.run.id for cell in grid.cells])
+        summary = {"axes": axes} | _judge(database, grid, key, jobs)
+        run = grid.store("sweep", key, summary)
+        return SweepResult(database, run, fitter.computed, fitter.cached)
+
+
+def _axes(table: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]:
+    """TOML nests an unquoted `schedule.window`, so both spellings are flattened."""
+    axes: dict[str, list[Any]] = {}
+    for key, values in table.items():
+        if isinstance(values, Mapping):
+            axes |= _axes(values, f"{prefix}{key}.")
+            continue
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [values]
+        plain = [getattr(value, "tolist", lambda v=value: v)() for value in values]
+        axes[prefix + key] = list({repr(value): value for value in plain}.values())
+    return axes
+
+
+def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
+    for key, values in axes.items():
+        if key in UNVARIED:
+            raise InputError(f"{key} cannot be varied: all cells are scored on the same dates.")
+        if not values:
+            raise InputError(f"No values are given for {key}. Write {key}=first,second.")
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise InputError(
+            f"This grid has {count:,} cells, over the limit of {MAX_CELLS:,}. Vary less."
+        )
+    combinations = (
+        dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
+    )
+    return [Cell(varied, config.settings(varied)) for varied in combinations]
+
+
+def _judge(database: Database, grid: Grid, key: str, jobs: int | None) -> dict[str, Any]:
+    cells = grid.feasible
+    best = max(cells, key=lambda cell: standing(cell.run))
+    assert best.run is not None
+    assert best.plan is not None
+    with database.read() as transaction:
+        earlier = runs.find_run(transaction, "sweep", key)
+        trials = runs.trial_sharpes(transaction, market_name(best.plan))
+    if earlier:  # The same cells give the same bootstraps.
+        statistics = earlier.summary
+    else:
+        equity = read_equity(database, [cell.run.id for cell in cells if cell.run])
+        statistics = sweep_statistics.resample(
+            cells, equity, Result(database, best.run).portfolio, jobs
+        )
+    statistics = {
+        name: statistics[name] for name in sweep_statistics.RESAMPLED
+    } | sweep_statistics.deflate(best.run, trials)
+    return {
+        "first_day": best.run.summary["first_day"],
+        "last_day": best.run.summary["last_day"],
+        "best": best.run.id,
+        "finding": sweep_statistics.finding(statistics),
+        **statistics,
+        "seed_luck": sweep_statistics.seed_luck(cells),
+    }

@@ -1,0 +1,64 @@
+"""What the result of every kind of run has."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from storage import panels
+from storage.database import Database
+from storage.runs import RunRow
+from trader.config.settings import Settings
+from trader.config.validation import nearest
+from trader.core.errors import InputError
+from trader.data.panel import Panel
+from trader.text.terminal import Readable
+
+
+class RunResult(Readable):
+    """What every kind of run has. `fits` were computed for it, and `cached_fits` were not."""
+
+    exports: tuple[str, ...] = ("prices",)
+
+    def __init__(self, database: Database, stored: RunRow, fits: int = 0, cached_fits: int = 0):
+        self.database = database
+        self.row = stored
+        self.run = stored.id
+        self.settings = Settings.model_validate(stored.settings)
+        self.summary = stored.summary
+        self.fits = fits
+        self.cached_fits = cached_fits
+
+    @cached_property
+    def panel(self) -> Panel:
+        with self.database, self.database.read() as transaction:
+            return Panel.restored(panels.read_panel(transaction, self.row.panel_id))
+
+    @property
+    def prices(self) -> pd.DataFrame:
+        """The aligned prices that were used, and the returns that models saw."""
+        rows = self.panel.stored().rows
+        symbols = pd.array(self.panel.symbols, dtype=str).take(rows.pop("position"))
+        rows.insert(1, "symbol", symbols)
+        return rows
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `exports`."""
+        if name not in self.exports:
+            raise InputError(f"A {self.row.kind} has no {name}. {nearest(name, self.exports)}")
+        return getattr(self, name)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        stored = self.row
+        return {
+            "run": stored.id,
+            "kind": stored.kind,
+            "name": stored.name,
+            "created_at": stored.created_at,
+            "fits": self.fits,
+            "cached_fits": self.cached_fits,
+            **self.summary,
+            "settings": stored.settings,
+            "versions": stored.versions,
+        }

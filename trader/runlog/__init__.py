@@ -1,0 +1,1 @@
+"""Finding stored runs of every kind, and turning them back into configs."""

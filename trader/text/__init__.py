@@ -1,0 +1,1 @@
+"""Numbers, tables and progress as people read them, in a terminal or a notebook."""
