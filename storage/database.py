@@ -13,9 +13,10 @@ from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from storage.errors import StorageError, explain
+from storage.tables import metadata
 
 APPLICATION_ID = 0x56415254  # "VART"
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 BUSY_SECONDS = 30.0
 
 DEFAULT_DB = "trader.db"
@@ -26,13 +27,18 @@ Transaction = Connection
 class Database:
     """One SQLite file, created or upgraded on opening. `None` keeps everything in memory.
 
-    Use it from one thread at a time. Other processes may use the same file.
+    Use it from one thread at a time. Other processes may use the same file. With `read_only`, or
+    in a read-only folder, the file is never changed: an older format is upgraded in a private copy.
     """
 
-    def __init__(self, path: DatabaseSource, *, create: bool = True) -> None:
+    def __init__(
+        self, path: DatabaseSource, *, create: bool = True, read_only: bool = False
+    ) -> None:
         self.path = None if path is None else Path(path).absolute()
         if not create and not (self.path and self.path.exists()):
             raise StorageError(f"There is no database at {self.path}. Check --db.")
+        self._read_only = read_only or bool(self.path and _write_protected(self.path))
+        self._private_copy: sqlite3.Connection | None = None
         self._snapshot: Connection | None = None
         self._engine = create_engine(
             "sqlite://",
@@ -54,7 +60,7 @@ class Database:
 
     def close(self) -> None:
         """Let go of the file. Any later use opens it again."""
-        if self.path and self._snapshot is None:
+        if self.path and self._snapshot is None and self._private_copy is None:
             self._engine.dispose()
 
     @contextmanager
@@ -89,33 +95,87 @@ class Database:
             raise explain(getattr(error, "orig", error), self.path) from error
 
     def _connect(self) -> sqlite3.Connection:
+        if self._private_copy:
+            return self._private_copy
         address = self.path.as_uri() if self.path else ":memory:"
         if self.path and _sealed(self.path):
             address += "?immutable=1"
-        connection = sqlite3.connect(
-            address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-        )
+        connection = _open(address)
         connection.execute("PRAGMA foreign_keys = ON")
+        # Unlike mode=ro, this lets the last reader remove the log that SQLite made for it.
+        connection.execute(f"PRAGMA query_only = {self._read_only}")
         return connection
 
     def _prepare(self) -> None:
         with self.read() as transaction:
-            query = transaction.exec_driver_sql
-            revision = None
-            if query("PRAGMA application_id").scalar() == APPLICATION_ID:
-                revision = query("SELECT version_num FROM alembic_version").scalar()
-            elif query("SELECT count(*) FROM sqlite_master").scalar():
-                raise StorageError(
-                    f"{self.path} is not a vartrader database. It was left as it is;"
-                    " name another file with --db."
-                )
-        if revision != SCHEMA_REVISION:
-            from storage.migrations import check_known, upgrade
+            revision = _stored_revision(transaction, self.path)
+        if revision == SCHEMA_REVISION:
+            return
+        if revision is not None:
+            from storage.migrations import check_known
 
             check_known(revision, self.path)
-            with self.session() as connection:
-                _use_write_ahead_log(connection)
-                upgrade(connection, APPLICATION_ID)
+        if self._read_only:
+            self._move_to_private_copy()
+        with self.session() as connection:
+            _use_write_ahead_log(connection)
+            _bring_up_to_date(connection, self.path)
+            connection.exec_driver_sql(f"PRAGMA query_only = {self._read_only}")
+
+    def _move_to_private_copy(self) -> None:
+        copy = _open("")  # A temporary file, which SQLite deletes on closing.
+        self.copy_to(copy)
+        self._engine.dispose()
+        self._private_copy = copy
+
+    def copy_to(self, copy: sqlite3.Connection) -> None:
+        """Fill `copy` with a consistent snapshot, even while others write."""
+        with self.session() as connection:
+            source = connection.connection.driver_connection
+            assert source is not None
+            source.backup(copy)
+
+
+def _open(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+    )
+
+
+def _stored_revision(transaction: Transaction, path: Path | None) -> str | None:
+    """The file's format, or None if it is empty."""
+    query = transaction.exec_driver_sql
+    if query("PRAGMA application_id").scalar() == APPLICATION_ID:
+        return str(query("SELECT version_num FROM alembic_version").scalar())
+    if query("SELECT count(*) FROM sqlite_master").scalar():
+        raise StorageError(
+            f"{path} is not a vartrader database. It was left as it is;"
+            " name another file with --db."
+        )
+    return None
+
+
+def _bring_up_to_date(connection: Connection, path: Path | None) -> None:
+    """Create the schema or apply every missing migration, in one transaction."""
+    execute = connection.exec_driver_sql
+    # With foreign keys on, rebuilding a table would cascade into deleting its children.
+    execute("PRAGMA foreign_keys = OFF")
+    execute("BEGIN IMMEDIATE")
+    if _stored_revision(connection, path):  # Read again: another process may have been quicker.
+        from storage.migrations import upgrade
+
+        upgrade(connection)
+    else:  # Without Alembic, whose import takes longer than a small backtest.
+        metadata.create_all(connection, checkfirst=False)
+        execute("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+        execute("INSERT INTO alembic_version VALUES (?)", (SCHEMA_REVISION,))
+        execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.commit()
+    execute("PRAGMA foreign_keys = ON")
+
+
+def _write_protected(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
 
 
 def _sealed(path: Path) -> bool:
@@ -124,8 +184,7 @@ def _sealed(path: Path) -> bool:
     It cannot make its log in a read-only folder, and beside a read-only file it leaves a
     read-only log, which blocks writing even after the file is unlocked.
     """
-    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    return path.exists() and not writable and not path.with_name(f"{path.name}-wal").exists()
+    return _write_protected(path) and not path.with_name(f"{path.name}-wal").exists()
 
 
 def _use_write_ahead_log(connection: Connection) -> None:

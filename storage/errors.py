@@ -10,7 +10,8 @@ class StorageError(Exception):
 _CAUSES = {
     "BUSY": "is locked by another program. Close that program, or try again",
     "CANTOPEN": "cannot be opened. Check that its folder exists and is writable",
-    "CORRUPT": "is damaged, perhaps cut short. Restore a backup, or name another file with --db",
+    "CORRUPT": "is damaged, perhaps cut short. Put a backup in its place with"
+    " `trader db restore FILE`, or name another file with --db",
     "FULL": "cannot grow: the disk is full. Free some space and run this again",
     "IOERR": "cannot be read or written: the disk is full or failing. Fix that and run this again",
     "NOTADB": "is not a vartrader database. It was left as it is; name another file with --db",

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Select, Table, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, Table, func, insert, or_, select, update
 
 from storage import tables
 from storage.database import Transaction
@@ -28,6 +28,8 @@ class RunRow(NamedTuple):
     settings: dict[str, Any]
     versions: dict[str, str]
     summary: dict[str, Any]
+    label: str | None
+    note: str | None
 
 
 class DailyRows(NamedTuple):
@@ -61,15 +63,34 @@ def update_run(transaction: Transaction, run_id: int, **columns: Any) -> None:
 
 
 def get_run(transaction: Transaction, run: int | str) -> RunRow:
-    """Find a run by its id, or a paper account by its name."""
+    """Find a run by its id or the name that the user gave it, or a paper account by its name."""
     text = str(run)
-    if text.isdecimal() and len(text) < 18:
-        query = select(runs).where(runs.c.id == int(text))
-    else:
-        query = select(runs).join(accounts).where(accounts.c.name == text)
-    if row := transaction.execute(query).first():
-        return RunRow(*row)
-    raise StorageError(f"There is no run or account {text}. `trader runs` lists them.")
+    by_id = text.isdecimal() and len(text) < 18
+    query = select(runs).where(runs.c.id == int(text) if by_id else _is_named(text))
+    found = [RunRow(*row) for row in transaction.execute(query)]
+    if not found:
+        raise StorageError(f"There is no run or account {text}. `trader runs` lists them.")
+    # An account opened since may have taken a run's name, and scripts rely on an account's.
+    return max(found, key=lambda row: row.label != text)
+
+
+def set_label(transaction: Transaction, run_id: int, label: str | None) -> None:
+    if label and (
+        other := transaction.scalar(select(runs.c.id).where(_is_named(label), runs.c.id != run_id))
+    ):
+        raise StorageError(f"Run {other} is already named {label}. Choose another name.")
+    update_run(transaction, run_id, label=label)
+
+
+def _is_named(name: str) -> ColumnElement[bool]:
+    account = select(accounts.c.run_id).where(accounts.c.name == name)
+    return or_(runs.c.label == name, runs.c.id.in_(account))
+
+
+def parents_of(transaction: Transaction, run_id: int) -> list[int]:
+    """The sweeps and comparisons that this run is a cell of, oldest first."""
+    query = select(cells.c.run_id).where(cells.c.cell_id == run_id).distinct()
+    return list(transaction.scalars(query.order_by(cells.c.run_id)))
 
 
 def find_run(transaction: Transaction, kind: Kind, key: str) -> RunRow | None:

@@ -99,6 +99,8 @@ runs = Table(
     _required("settings", JSON),
     _required("versions", JSON),
     _required("summary", JSON),
+    Column("label", Text, index=True, unique=True),  # the name that the user gave this run
+    Column("note", Text),
     CheckConstraint("kind IN ('backtest', 'cell', 'sweep', 'comparison', 'paper')", name="kind"),
     sqlite_autoincrement=True,  # a deleted run's id is never reused
 )

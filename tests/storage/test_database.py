@@ -13,6 +13,7 @@ import trader
 from storage.database import SCHEMA_REVISION, Database
 from storage.errors import StorageError
 from storage.migrations import alembic_config
+from storage.runs import get_run
 from storage.tables import metadata
 from tests.markets import quick, simulate, write_config
 
@@ -24,7 +25,10 @@ def query(statement, path="trader.db"):
         return connection.execute(statement).fetchall()
 
 
-def test_the_migrations_build_the_declared_schema():
+@pytest.mark.parametrize("fixture", [None, *FORMATS], ids=lambda path: path and path.name)
+def test_a_new_or_migrated_database_has_the_declared_schema(fixture):
+    if fixture:
+        Path("trader.db").write_bytes(gzip.decompress(fixture.read_bytes()))
     assert ScriptDirectory.from_config(alembic_config()).get_current_head() == SCHEMA_REVISION
     with Database("trader.db") as database, database.read() as transaction:
         assert compare_metadata(MigrationContext.configure(transaction), metadata) == []
@@ -67,6 +71,54 @@ def test_a_database_in_a_read_only_folder_is_read_but_not_written(cli, monkeypat
     monkeypatch.setattr("os.access", lambda _, mode: mode != os.W_OK)  # Root may write anywhere.
     assert "Sharpe" in cli("show", 1).out
     assert "is read-only" in cli("backtest", config, code=2).err
+
+
+def test_an_older_format_is_read_without_changing_a_file_that_must_not_change(cli, monkeypatch):
+    released = gzip.decompress(FORMATS[0].read_bytes())
+    Path("trader.db").write_bytes(released)
+    with Database("trader.db", read_only=True) as database:
+        with database.read() as transaction:
+            assert get_run(transaction, "account").label is None
+        with pytest.raises(StorageError, match="read-only"), database.write() as transaction:
+            transaction.exec_driver_sql("DELETE FROM events")
+    monkeypatch.setattr("os.access", lambda _, mode: mode != os.W_OK)
+    assert "Sharpe" in cli("show", 1).out
+    assert Path("trader.db").read_bytes() == released
+    assert list(Path().iterdir()) == [Path("trader.db")]
+
+
+@pytest.mark.parametrize("accident", ["crash", "damage", "loss"])
+def test_a_backup_is_restored_whatever_the_database_left_behind(cli, accident):
+    metrics = trader.backtest(quick(), simulate()).metrics
+    cli("db", "backup", "copy.db")
+    with Database("trader.db") as _keeps_the_log_open:
+        trader.backtest(quick(), simulate(seed=1))
+        left = {path: path.read_bytes() for path in Path().glob("trader.db*")}
+        assert "locked by another program" in cli("db", "restore", "copy.db", code=2).err
+    for path, content in left.items():
+        path.write_bytes(content)
+    if accident == "damage":
+        Path("trader.db").write_text("junk" * 999)
+    elif accident == "loss":
+        Path("trader.db").unlink()
+    cli("db", "restore", "copy.db")
+    assert query("PRAGMA integrity_check") == [("ok",)]
+    assert query("PRAGMA journal_mode") == [("wal",)]
+    assert trader.runs()["run"].tolist() == [1]
+    assert trader.load(1).metrics == metrics
+    if accident == "crash":
+        assert len(trader.runs(db=next(Path().glob("trader-replaced-*.db")))) == 2
+
+
+def test_a_bad_backup_is_refused_and_the_database_stays(cli):
+    trader.backtest(quick(), simulate())
+    before = Path("trader.db").read_bytes()
+    backups = {"junk.db": b"junk" * 999, "half.db": before[: len(before) // 2], "empty.db": b""}
+    for name, content in backups.items():
+        Path(name).write_bytes(content)
+    for name in (*backups, "missing.db", "trader.db"):
+        assert name in cli("db", "restore", name, code=2).err
+    assert Path("trader.db").read_bytes() == before
 
 
 def test_reading_commands_create_no_database(cli):

@@ -8,7 +8,7 @@ import typer
 from trader.cli.options import DEFAULT_DB, DatabasePath
 from trader.core.errors import InputError
 
-app = typer.Typer(help="Back up the database, and delete from it.", no_args_is_help=True)
+app = typer.Typer(help="Back up, restore and clean the database.", no_args_is_help=True)
 
 
 @app.command()
@@ -27,6 +27,20 @@ def backup(
     with Database(db, create=False) as database:
         maintenance.backup(database, file)
     print(f"Wrote {file}")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A backup made by `trader db backup`.")],
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Put a backup in the database's place. The database that was there is kept beside it."""
+    from storage import maintenance
+    from trader.core import clock
+
+    replaced = db.resolve().with_stem(f"{db.stem}-replaced-{clock.now():%Y%m%d-%H%M%S}")
+    kept = maintenance.restore(file, db, replaced)
+    print(f"Restored {db} from {file}." + f" The database that was there is now {replaced}." * kept)
 
 
 @app.command()

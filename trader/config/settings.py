@@ -19,6 +19,9 @@ class Trading(SettingsTable):
     start: Day | None = Field(
         None, description="first signal; default: the first full window, or an account's first step"
     )
+    holdout: Day | None = Field(
+        None, description="reserve the days from this one on, for `trader holdout`"
+    )
 
 
 class Settings(SettingsTable):
