@@ -69,6 +69,7 @@ prices = Table(
     _required("distribution", Double),
     Column("change", Double),
     _required("split_factor", Double),
+    Column("next_open", Integer, nullable=False, server_default="0"),  # what was known of it
     sqlite_with_rowid=False,
 )
 
@@ -138,6 +139,10 @@ signals = Table(
     Column("reason", Text),
     Column("made_at", Instant),  # paper accounts only
     Column("late", Boolean),
+    # The forecast that each fill would trade, so that a replay needs no model.
+    Column("forecast_same_close", Double),
+    Column("forecast_next_open", Double),
+    Column("forecast_next_close", Double),
     CheckConstraint("signal IN (-1, 0, 1)", name="sign"),
     sqlite_with_rowid=False,
 )
@@ -225,6 +230,9 @@ bars = Table(
     _required("close", Double),
     _required("distribution", Double),
     _required("split_factor", Double),
+    Column("high", Double),
+    Column("low", Double),
+    Column("volume", Double),
     sqlite_with_rowid=False,
 )
 

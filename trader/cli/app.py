@@ -18,6 +18,7 @@ from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, sweep
 from trader.cli.runs import export, report, runs, show
 from trader.core.errors import EXPECTED_ERRORS
+from trader.text.escaping import printable
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -84,7 +85,7 @@ def exit_code(arguments: list[str]) -> int:
     try:
         app(arguments, prog_name="trader")
     except EXPECTED_ERRORS as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         return BAD_INPUT
     except SystemExit as end:
         if end.code == INTERRUPTED:
@@ -97,4 +98,4 @@ class _StandardError(logging.Handler):
     """Looks the stream up each time, so that messages appear above a progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        print(printable(self.format(record)), file=sys.stderr, flush=True)

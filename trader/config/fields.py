@@ -1,10 +1,12 @@
 """Types of value that several tables of settings share."""
 
-from datetime import date
+from datetime import date, datetime
 from pathlib import PurePath
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
+
+DATE_ADVICE = "write a date as year-month-day, such as 2023-04-30"
 
 
 def _as_text_list(value: object) -> object:
@@ -13,13 +15,18 @@ def _as_text_list(value: object) -> object:
     return [str(item) for item in items] if isinstance(items, list | tuple) else value
 
 
-def _not_a_number(value: object) -> object:
-    if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
-        raise ValueError("write a date as 2020-12-31")
+def _written_as_a_date(value: object) -> object:
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value if not value.isdigit() else "")
+        except ValueError:
+            raise ValueError(DATE_ADVICE) from None
+    if not isinstance(value, date):
+        raise ValueError(DATE_ADVICE)
     return value
 
 
 Names = Annotated[list[str], BeforeValidator(_as_text_list)]
 Day = Annotated[
-    date, BeforeValidator(_not_a_number), Field(ge=date(1700, 1, 1), le=date(2200, 1, 1))
+    date, BeforeValidator(_written_as_a_date), Field(ge=date(1700, 1, 1), le=date(2200, 1, 1))
 ]

@@ -7,7 +7,8 @@ from typing import Any
 
 from trader.core.errors import InputError
 
-MAX_NESTING = 100
+MAX_NESTING = 20
+MAX_BRACKETS = 100
 
 
 def parse_value(text: str) -> Any:
@@ -16,7 +17,7 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        if text.count("[") + text.count("{") > MAX_NESTING:
+        if text.count("[") + text.count("{") > MAX_BRACKETS:
             return text
         if text.startswith("[") and text.endswith("]"):
             return parse_values(text[1:-1])
@@ -55,6 +56,7 @@ def split_assignment(text: str) -> tuple[str, str]:
 
 def with_values(raw: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy of nested settings with each dotted key set."""
+    _check_nesting([raw, values])
     result = copy.deepcopy(dict(raw))
     for key, value in values.items():
         *sections, name = _key_parts(key)
@@ -64,7 +66,23 @@ def with_values(raw: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, 
             if not isinstance(table, dict):
                 raise InputError(f"Cannot set {key}: {section} is a value, not a section.")
         table[name] = value
+    _check_nesting([result])
     return result
+
+
+def _check_nesting(level: list[Any]) -> None:
+    """A level at a time, since anything that recursed would overflow on such input."""
+    for _ in range(MAX_NESTING):
+        tables = {id(item): item for item in level if isinstance(item, Mapping | list | tuple)}
+        level = [
+            inner
+            for item in tables.values()
+            for inner in (item.values() if isinstance(item, Mapping) else item)
+        ]
+    if level:
+        raise InputError(
+            f"The settings are nested over {MAX_NESTING} levels deep. None needs that."
+        )
 
 
 def apply_overrides(raw: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from trader.config.fields import DATE_ADVICE
 from trader.config.overrides import apply_overrides, with_values
 from trader.config.registry import model_keys, resolve_model
 from trader.config.settings import Settings
@@ -78,12 +79,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
-        line = f" The line is {text.split(chr(10))[int(place[1]) - 1][:80]!a}." if place else ""
-        raise InputError(
-            f"{path} is not valid TOML: {error}.{line}"
-            " Text needs straight quotes, and a path with"
-            " backslashes single ones. Price files go in data.files."
-        ) from None
+        line = text.split("\n")[int(place[1]) - 1][:80] if place else ""
+        advice = "Text needs straight quotes, and a path with backslashes single ones."
+        advice += " Price files go in data.files."
+        if re.search(r"= *\d+[-/.]\w+[-/.]\d+", line):
+            advice = f"{DATE_ADVICE.capitalize()}."
+        where = f" The line is {line!a}." if line else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{where} {advice}") from None
 
 
 def _model_keys() -> Iterable[str]:

@@ -3,18 +3,28 @@
 import math
 
 MISSING = "-"
+MOST_DECIMALS = 3
+# A fraction below this is what arithmetic leaves of zero.
+ROUNDING = 1e-12
 
 
 def number(value: float | None, spec: str = ".2f") -> str:
     return MISSING if value is None or math.isnan(value) else format(value, f"z{spec}")
 
 
-def percent(value: float | None, decimals: int = 1) -> str:
-    return number(value, f",.{decimals}%")
+def percent(value: float | None, decimals: int = 1, sign: str = "") -> str:
+    """A small value gets more decimals, so that a loss never reads as 0.0%."""
+    if value is None or math.isnan(value):
+        return MISSING
+    if abs(value) < ROUNDING:
+        return format(0, f".{decimals}%")
+    while decimals < MOST_DECIMALS and round(100 * value, decimals) == 0:
+        decimals += 1
+    return format(value, f"{sign},.{decimals}%")
 
 
 def signed_percent(value: float | None) -> str:
-    return MISSING if value is None or math.isnan(value) else format(value, "+z,.1%")
+    return percent(value, sign="+")
 
 
 def money(value: float | None) -> str:

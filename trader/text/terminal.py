@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from trader.text.escaping import printable
 from trader.text.numbers import listed, number
 
 TEXT_WIDTH = 100
@@ -33,9 +34,9 @@ class Table(NamedTuple):
         )
         for position, name in enumerate(self.header):
             justify: Any = "left" if position < self.left else "right"
-            table.add_column(name, justify=justify, overflow="fold")
+            table.add_column(printable(name), justify=justify, overflow="fold")
         for row in self.rows:
-            table.add_row(*row)
+            table.add_row(*(cell if isinstance(cell, Text) else printable(cell) for cell in row))
         for line in console.render_lines(table, pad=False):
             text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
             text.rstrip()
@@ -110,6 +111,10 @@ def plain_console(**options: Any) -> Console:
 def print_wrapped(console: Console, text: str, style: str | None = None, indent: str = "") -> None:
     width = min(console.width, TEXT_WIDTH)
     lines = textwrap.fill(
-        text, width, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False
+        printable(text),
+        width,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=False,
     )
     console.print(lines, style=style, soft_wrap=True)

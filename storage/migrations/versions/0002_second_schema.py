@@ -8,6 +8,15 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.add_column("runs", sa.Column("label", sa.Text()))
-    op.add_column("runs", sa.Column("note", sa.Text()))
+    op.add_column("bars", sa.Column("high", sa.Double(), nullable=True))
+    op.add_column("bars", sa.Column("low", sa.Double(), nullable=True))
+    op.add_column("bars", sa.Column("volume", sa.Double(), nullable=True))
+    op.add_column(
+        "prices", sa.Column("next_open", sa.Integer(), server_default="0", nullable=False)
+    )
+    op.add_column("runs", sa.Column("label", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("note", sa.Text(), nullable=True))
     op.create_index("ix_runs_label", "runs", ["label"], unique=True)
+    op.add_column("signals", sa.Column("forecast_same_close", sa.Double(), nullable=True))
+    op.add_column("signals", sa.Column("forecast_next_open", sa.Double(), nullable=True))
+    op.add_column("signals", sa.Column("forecast_next_close", sa.Double(), nullable=True))

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.markets import COMMAND
+import trader
+from tests.markets import COMMAND, quick, simulate
 from trader.config.overrides import apply_overrides
 from trader.config.reader import read_config
 from trader.config.registry import BUILT_IN, model_keys
@@ -93,13 +94,38 @@ def test_a_config_saved_on_windows_is_read_and_paths_start_from_its_folder():
         ("name = 'x'".encode("utf-16"), "Save it as UTF-8"),
         (b"#" * 2_000_000, "too large"),
         (b"a=" + b"[" * 9000, "not valid TOML"),
+        (b"a." * 2000 + b"a=1", "nested over 20 levels"),
+        (b"[model]\noptions=" + b"{a=" * 200 + b"1" + b"}" * 200, "nested over 20 levels"),
+        (b"[data]\nstart = 04/04/2023", "year-month-day"),
+        (b"[data]\nstart = 4.4.2023", "year-month-day"),
+        (b"[data]\nstart = 2023-4-4", "year-month-day"),
     ],
-    ids=["syntax", "encoding", "size", "depth"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unreadable_config_says_why(content, message):
     Path("bad.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_config("bad.toml")
+
+
+@pytest.mark.parametrize("written", ["04/04/2023", "4 April 2023", "20230404", '"2023-13-01"'])
+def test_a_date_in_another_form_gets_the_remedy(cli, written):
+    error = cli("backtest", "--set", f"trading.start={written}", code=2).err
+    assert "trading.start" in error
+    assert "year-month-day, such as" in error
+
+
+def test_a_deeply_nested_override_is_refused(cli):
+    assert "nested over" in cli("backtest", "--set", "model." + "a." * 2000 + "a=1", code=2).err
+
+
+def test_no_control_character_in_a_name_reaches_the_terminal(cli):
+    symbol = "A\x1b[2J\x9b"
+    trader.backtest(quick(name="x\x1b]0;title\x07"), {symbol: simulate()["A"]})
+    printed = [cli("runs"), cli("show", 1), cli("show", symbol, code=2)]
+    for text in (each.out + each.err for each in printed):
+        assert r"A\x1b[2J\x9b" in text
+        assert not re.search("[\x1b\x07\x9b]", text)
 
 
 @settings(max_examples=400, deadline=2000)
