@@ -17,6 +17,7 @@ from storage.runs import RunRow
 from strategies.records import Book
 from trader.config.registry import completed
 from trader.config.settings import Settings
+from trader.config.stored import stored_settings
 from trader.core import clock
 from trader.core.errors import InputError
 
@@ -32,7 +33,7 @@ class Account:
 
     @property
     def settings(self) -> Settings:
-        return Settings.model_validate(self.terms[-1].settings)
+        return stored_settings(self.terms[-1].settings)
 
     @property
     def book(self) -> Book:

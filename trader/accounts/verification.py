@@ -20,6 +20,7 @@ from trader.accounts.account import Account, get_account
 from trader.config.reader import ConfigSource, read_config
 from trader.config.registry import Lineup, build_lineup, load_fit
 from trader.config.settings import Settings
+from trader.config.stored import stored_settings
 from trader.core.errors import InputError
 from trader.data.panel import Panel
 from trader.engine.executors import Workers
@@ -100,7 +101,7 @@ class _Replay:
         found = Verification(self.account.run.name, 0)
         book = None
         for terms, start, end in self._spans():
-            settings = Settings.model_validate(terms.settings)
+            settings = stored_settings(terms.settings)
             panel, days = self.panel[:end], self.panel.dates[start:end]
             if lineup := _current_lineup(settings, terms):
                 values = self._refit(settings, panel, lineup, days[0].date(), found)
