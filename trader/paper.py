@@ -32,7 +32,7 @@ def step(
     settings = read_config(config).settings()
     day = pd.Timestamp(as_of).date() if as_of else None
     with Database(db) as database, exclusive(database, settings.name):
-        return step_and_tell(database, settings, day, Workers(jobs), _publish)
+        return step_and_tell(database, read_config(config), day, Workers(jobs), _publish)
 
 
 def run(

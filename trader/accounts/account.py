@@ -1,7 +1,6 @@
 """A paper account as it is stored, and the settings that it is bound to."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -15,14 +14,10 @@ from storage.accounts import Event, StoredAccount, Terms
 from storage.database import Database, Transaction
 from storage.runs import RunRow
 from strategies.records import Book
-from trader.config.registry import completed
 from trader.config.settings import Settings
 from trader.config.stored import stored_settings
 from trader.core import clock
 from trader.core.errors import InputError
-
-# Where the data comes from and how the service runs can change without changing a result.
-OPERATIONAL = ("paper.", "data.files", "data.end", "data.offline", "data.format")
 
 
 @dataclass(frozen=True)
@@ -81,22 +76,6 @@ def change_terms(
     new = account.terms[-1]._replace(after=account.last_day, **changes)
     accounts.add_terms(transaction, account.run.id, new)
     record_event(transaction, account.run.id, account.last_day, kind, detail)
-
-
-def differences(stored: Settings, given: Settings) -> dict[str, str]:
-    """By key, each change that would alter the account's results."""
-    before, after = _comparable(stored), _comparable(given)
-    return {
-        key: f"{key}: {json.dumps(before.get(key))} -> {json.dumps(after.get(key))}"
-        for key in before | after
-        if before.get(key) != after.get(key) and not key.startswith(OPERATIONAL)
-    }
-
-
-def _comparable(settings: Settings) -> dict[str, Any]:
-    return settings.flat() | {
-        f"model.{key}": value for key, value in completed(settings.model).items()
-    }
 
 
 def slug(name: str) -> str:

@@ -3,7 +3,8 @@
 from storage import panels, runs
 from storage.accounts import Status
 from storage.database import DEFAULT_DB, Database, DatabaseSource
-from trader.accounts.account import Account, change_terms, differences, get_account
+from trader.accounts.account import Account, change_terms, get_account
+from trader.accounts.binding import differences
 from trader.config.reader import ConfigSource, read_config
 from trader.core.errors import InputError
 from trader.data.dataset import resolve_targets

@@ -8,14 +8,15 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from storage.database import Database, DatabaseSource
 from trader.accounts import notifications
 from trader.accounts.account import exclusive, slug
 from trader.accounts.stepping import Publisher, step_and_tell
-from trader.config.reader import ConfigSource, read_config
+from trader.config.overrides import with_values
+from trader.config.reader import Config, ConfigSource, read_config
 from trader.config.settings import Settings
 from trader.core import clock
 from trader.core.errors import EXPECTED_ERRORS, InputError
@@ -116,9 +117,9 @@ class _Served:
             raise
         self.settings = settings
 
-    def _with_page(self, database: Database) -> Settings:
+    def _with_page(self, database: Database) -> Config:
         assert database.path is not None
         beside_database = database.path.with_name(f"{slug(self.settings.name)}.html")
-        return self.settings.changed(
-            "paper", report=self.settings.paper.report or str(beside_database)
-        )
+        config = read_config(self.config, self.overrides)
+        page = {"paper.report": self.settings.paper.report or str(beside_database)}
+        return replace(config, raw=with_values(config.raw, page))

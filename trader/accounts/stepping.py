@@ -13,18 +13,18 @@ from trader.accounts import notifications
 from trader.accounts.account import (
     Account,
     change_terms,
-    differences,
     find_account,
     get_account,
 )
+from trader.accounts.binding import bound_settings
 from trader.accounts.intake import first_intake, last_frozen_day, next_intake
 from trader.accounts.outcome import Step, with_outcome
 from trader.accounts.posting import post_days
+from trader.config.reader import Config
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
 from trader.core import clock
 from trader.core.errors import EXPECTED_ERRORS, InputError
-from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
@@ -38,11 +38,12 @@ Publisher = Callable[[Database, str, Path], object]
 
 
 def step_and_tell(
-    database: Database, settings: Settings, as_of: date | None, workers: Workers, publish: Publisher
+    database: Database, config: Config, as_of: date | None, workers: Workers, publish: Publisher
 ) -> Step:
     """Step an account whose lock is held, then send notifications and rewrite its page."""
+    settings = config.settings()
     try:
-        done = _step(database, settings, as_of, workers)
+        done = _step(database, config, as_of, workers)
     except Exception as error:
         _note_problem(database, settings.name, f"The step failed: {error}", alarming=True)
         raise
@@ -62,17 +63,18 @@ def step_and_tell(
     return done
 
 
-def _step(database: Database, settings: Settings, as_of: date | None, workers: Workers) -> Step:
+def _step(database: Database, config: Config, as_of: date | None, workers: Workers) -> Step:
+    settings = config.settings()
     if settings.name.isdecimal():
         raise InputError(f"name = {settings.name} would be taken for a run's id. Add a letter.")
     with database.read() as transaction:
         account = find_account(transaction, settings.name)
     if account and (account.finished or (as_of and as_of <= account.last_day)):
         if not account.finished:
-            _bound_settings(database, account, settings)
+            _bound_settings(database, account, config)
         return with_outcome(database, Step(settings.name), None, as_of)
     if account:
-        settings, frozen = _bound_settings(database, account, settings)
+        settings, frozen = _bound_settings(database, account, config)
         account = _with_current_models(database, account, settings)
         intake = next_intake(database, account, settings, frozen, as_of)
     else:
@@ -89,19 +91,10 @@ def _step(database: Database, settings: Settings, as_of: date | None, workers: W
     return with_outcome(database, done, intake, as_of)
 
 
-def _bound_settings(
-    database: Database, account: Account, settings: Settings
-) -> tuple[Settings, Panel]:
+def _bound_settings(database: Database, account: Account, config: Config) -> tuple[Settings, Panel]:
     with database.read() as transaction:
         frozen = last_frozen_day(transaction, account)
-    settings = resolve_targets(settings, frozen.symbols)
-    if changes := differences(account.settings, settings):
-        raise InputError(
-            f"The config differs from the account {settings.name}, so nothing was done:\n  "
-            + "\n  ".join(changes.values())
-            + "\nUndo that, or run `trader paper apply` to use it from the next day on."
-        )
-    return settings, frozen
+    return bound_settings(account.settings, config, frozen.symbols), frozen
 
 
 def _with_current_models(database: Database, account: Account, settings: Settings) -> Account:

@@ -1,0 +1,77 @@
+"""Sets a config against the settings that its account is bound to."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from trader.config.reader import Config
+from trader.config.registry import BUILT_IN, forecaster_class
+from trader.config.settings import Settings
+from trader.core.errors import InputError
+from trader.data.dataset import resolve_targets
+
+# Where the data comes from and how the service runs can change without changing a result.
+OPERATIONAL_DATA = ("files", "end", "offline", "format")
+# These follow from the config even where it does not name them, so they have no default to move.
+ALWAYS_NAMED = ("data.symbols", "data.only", "model.digest")
+
+
+def bound_settings(stored: Settings, config: Config, symbols: list[str]) -> Settings:
+    """The settings to step on with. Keys that the config does not name keep their stored values."""
+    kind = {} if _names(config.raw, "model.kind") else {"model.kind": stored.model["kind"]}
+    given = config.settings(kind)
+    if given.trading.targets == ["all"]:
+        given = resolve_targets(given, symbols)
+    changes = [text for key, text in differences(stored, given).items() if _names(config.raw, key)]
+    if changes:
+        raise InputError(
+            f"The config differs from the account {stored.name}, so nothing was done:\n  "
+            + "\n  ".join(changes)
+            + "\nUndo that, or run `trader paper apply` to use it from the next day on."
+        )
+    return with_operational(stored, given)
+
+
+def with_operational(stored: Settings, given: Settings) -> Settings:
+    data = {key: getattr(given.data, key) for key in OPERATIONAL_DATA}
+    return stored.changed("data", **data).model_copy(update={"paper": given.paper})
+
+
+def differences(stored: Settings, given: Settings) -> dict[str, str]:
+    """By key, each change that would alter the account's results."""
+    before, after = _flat(stored), _flat(with_operational(given, stored))
+    return {
+        key: f"{key}: {json.dumps(before.get(key))} -> {json.dumps(after.get(key))}"
+        for key in before | after
+        if before.get(key) != after.get(key)
+    }
+
+
+def _flat(settings: Settings) -> dict[str, Any]:
+    """Values by dotted key. An ensemble's members are numbered: `model.members.2.lags`."""
+    flat = {key: value for key, value in settings.flat().items() if not key.startswith("model.")}
+    members = settings.model.get("members", [])
+    tables = {f"model.members.{number}": member for number, member in enumerate(members, 1)}
+    for prefix, table in {"model": settings.model, **tables}.items():
+        flat |= {f"{prefix}.{key}": value for key, value in _completed(table).items()}
+    return flat | {"model.members": [member["kind"] for member in members] or None}
+
+
+def _completed(model: Mapping[str, Any]) -> dict[str, Any]:
+    """With the default of any key that an upgrade has added, and that changes nothing."""
+    if model["kind"] not in BUILT_IN:
+        return dict(model)
+    defaults = forecaster_class(model["kind"]).model_construct().model_dump(mode="json")
+    return defaults | dict(model)
+
+
+def _names(raw: Mapping[str, Any], key: str) -> bool:
+    section, *path = key.split(".")
+    table = raw.get(section, {})
+    if f"{section}.{key.rpartition('.')[2]}" in ALWAYS_NAMED or not path:
+        return True
+    if len(path) == 1:
+        return path[0] in table
+    _, number, name = path  # A member has its own keys, and those of its ensemble.
+    member = table.get("members", [])[int(number) - 1 : int(number)]
+    return name in table or any(isinstance(own, dict) and name in own for own in member)
