@@ -106,6 +106,16 @@ runs = Table(
     sqlite_autoincrement=True,  # a deleted run's id is never reused
 )
 
+# Every distinct run ever tried, and its dates. Deleting a run does not undo having tried it.
+trials = Table(
+    "trials",
+    metadata,
+    _key("key", Text),
+    _required("first_day", Date),
+    _required("last_day", Date),
+    _required("look", Boolean),  # at a hold-out
+)
+
 # The runs that make up a sweep or a comparison.
 cells = Table(
     "cells",

@@ -150,7 +150,7 @@ def test_deleting_and_pruning_keep_what_other_runs_use(cli):
     cli("paper", "close", config)
     cli("db", "delete", narrow.run, "account")
     cli("db", "prune")
-    assert not any(query(f"SELECT 1 FROM {name}") for name in metadata.tables)
+    assert {name for name in metadata.tables if query(f"SELECT 1 FROM {name}")} <= {"trials"}
     with pytest.raises(StorageError, match="no run or account 2"):
         trader.load(2)
     assert trader.backtest(config).run == 6

@@ -29,6 +29,16 @@ class RunResult(Readable):
         self.fits = fits
         self.cached_fits = cached_fits
 
+    @property
+    def name(self) -> str:
+        """The name given by `trader name`, or else the config's."""
+        return self.row.label or self.row.name
+
+    @property
+    def note(self) -> str | None:
+        """The text given by `trader note`."""
+        return self.row.note
+
     @cached_property
     def panel(self) -> Panel:
         with self.database, self.database.read() as transaction:
@@ -54,7 +64,8 @@ class RunResult(Readable):
         return {
             "run": stored.id,
             "kind": stored.kind,
-            "name": stored.name,
+            "name": self.name,
+            "note": self.note,
             "created_at": stored.created_at,
             "fits": self.fits,
             "cached_fits": self.cached_fits,
