@@ -9,17 +9,45 @@ from numpy.typing import NDArray
 from models.forecaster import Floats
 from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Market, Trade
+from strategies.rules import DAYS_A_YEAR
 from trader.config.settings import Settings
+from trader.core.errors import InputError
 from trader.data.panel import STALE_AFTER, Panel
 
 EPOCH_ORDINAL = 719_163  # of 1970-01-01
 SECONDS_A_DAY = 86_400
+MAX_YIELD_PERCENT = 60
 
 
 def allocation(settings: Settings) -> list[float]:
     """Each target's share of equity."""
     targets = settings.trading.targets
     return [settings.positions.weights.get(target, 1 / len(targets)) for target in targets]
+
+
+def fill_prices(panel: Panel, settings: Settings) -> Floats:
+    """(days, targets): the price of an order that fills on each day; NaN on a day with no bar."""
+    columns = panel.columns(settings.traded)
+    prices = panel.close[:, columns]
+    if settings.trading.fill == "next-open":
+        opens = panel.open[:, columns]
+        prices = np.where(np.isnan(opens), prices, opens)
+    return np.where(panel.age[:, columns] > 0, np.nan, prices)
+
+
+def cash_returns(settings: Settings, panel: Panel) -> Floats:
+    """(days - 1,): what cash earns from each close to the next, at the rate known at the first."""
+    years: Floats = np.diff(panel.dates.to_numpy()) / np.timedelta64(DAYS_A_YEAR, "D")
+    rate = settings.costs.cash_rate
+    if not isinstance(rate, str):
+        return years * rate
+    percent = panel.close[:-1, panel.symbols.index(rate)]
+    for row in np.flatnonzero(np.abs(percent) > MAX_YIELD_PERCENT)[:1]:
+        raise InputError(
+            f"{rate} is {percent[row]:g} on {panel.dates[row].date()}, which looks like a price."
+            " costs.cash_rate needs a yield in percent a year, such as ^IRX or FRED's DTB3."
+        )
+    return years * percent / 100
 
 
 def trade(
