@@ -1,17 +1,20 @@
 """A VAR whose equations are gradient-boosted trees (Isah, Doguwa, Dikko and Alhaji)."""
 
 import functools
+import importlib
 import json
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from models.errors import ModelError
+from models.errors import ModelError, SetupError
 from models.forecaster import Fit, Floats, Forecaster, Term
 from models.inputs import finite_values
 from models.lags import lag_matrix, regressor_names
+from models.linear import latest_regressors
 
 if TYPE_CHECKING:
     import xgboost
@@ -25,7 +28,6 @@ STRATEGIES = {"joint": "multi_output_tree", "per-series": "one_output_per_tree"}
 class BoostedFit(Fit):
     """Trees that forecast each series in standard deviations from its mean."""
 
-    series: list[str]
     lags: int
     means: list[float]
     deviations: list[float]
@@ -35,6 +37,10 @@ class BoostedFit(Fit):
     tail_error_ratio: float
     # XGBoost's JSON model.
     trees: str = Field(repr=False)
+
+    @property
+    def rows_needed(self) -> int:
+        return self.lags
 
     def gain_shares(self) -> list[Term]:
         """Each used predictor's share of its equation's gain. Joint trees are equation "all"."""
@@ -57,11 +63,14 @@ class BoostedFit(Fit):
         means = zip(self.series, self.means, strict=True)
         return [Term(name, "const", mean) for name, mean in means] + self.gain_shares()
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def overview(self) -> pd.DataFrame:
         shares = pd.DataFrame(self.gain_shares(), columns=["equation", "predictor", "gain_share"])
+        return shares.sort_values("gain_share", ascending=False)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
         return {
             "Boosting": pd.DataFrame([self.model_dump(include={"rounds", "tail_error_ratio"})]),
-            "Predictors": shares.sort_values(["equation", "gain_share"], ascending=[True, False]),
+            "Predictors": self.overview().sort_values("equation", kind="stable"),
         }
 
 
@@ -104,8 +113,6 @@ class BoostedVAR(Forecaster[BoostedFit]):
 
     def fit(self, returns: pd.DataFrame) -> BoostedFit:
         """Choose the number of rounds on the window's tail, then fit the whole window with it."""
-        import xgboost
-
         series = [str(name) for name in returns.columns]
         self.check(series, len(returns) - self.lags)
         values = finite_values(returns)
@@ -113,7 +120,7 @@ class BoostedVAR(Forecaster[BoostedFit]):
         rounds = int(errors.argmin())
         means, deviations = _moments(values)
         rows = self._rows((values - means) / deviations)
-        booster = xgboost.train(self._parameters(), rows, rounds)
+        booster = _xgboost().train(self._parameters(), rows, rounds)
         return BoostedFit(
             series=series,
             lags=self.lags,
@@ -124,26 +131,24 @@ class BoostedVAR(Forecaster[BoostedFit]):
             trees=booster.save_raw("json").decode(),
         )
 
-    def forecast(self, fit: BoostedFit, returns: Floats, steps: int = 1) -> Floats:
+    def forecast_each(self, fit: BoostedFit, returns: Floats, days: int, steps: int) -> Floats:
         """Each step's forecast is a lag of the next."""
         means, deviations = np.array(fit.means), np.array(fit.deviations)
-        path = np.zeros((fit.lags + steps, len(means)))
-        path[: fit.lags] = (returns[-fit.lags :] - means) / deviations
+        lagged = latest_regressors((returns - means) / deviations, fit.lags, days)[:, 1:]
+        scaled = np.zeros((days, steps, len(means)))
         for step in range(steps if fit.rounds else 0):
-            newest_first = path[step : step + fit.lags][::-1].reshape(1, -1)
-            path[step + fit.lags] = _booster(fit.trees).inplace_predict(newest_first)
-        forecasts: Floats = means + deviations * path[fit.lags :]
+            scaled[:, step] = _booster(fit.trees).inplace_predict(lagged).reshape(days, -1)
+            lagged = np.hstack([scaled[:, step], lagged[:, : -len(means)]])
+        forecasts: Floats = means + deviations * scaled
         return forecasts
 
     def _tail_errors(self, values: Floats) -> Floats:
         """The tail's mean squared error after 0, 1, 2, ... rounds fitted to the rows before it."""
-        import xgboost
-
         tail_rows = round(self.tail_share * (len(values) - self.lags))
         means, deviations = _moments(values[:-tail_rows])
         scaled = (values - means) / deviations
         history: dict[str, Any] = {}
-        xgboost.train(
+        _xgboost().train(
             self._parameters(),
             self._rows(scaled[:-tail_rows]),
             self.max_rounds,
@@ -155,10 +160,9 @@ class BoostedVAR(Forecaster[BoostedFit]):
         return np.append(np.mean(scaled[-tail_rows:] ** 2), np.square(history["tail"]["rmse"]))
 
     def _rows(self, scaled: Floats) -> "xgboost.DMatrix":
-        import xgboost
-
         regressors, responses = lag_matrix(scaled, self.lags)
-        return xgboost.DMatrix(regressors[:, 1:], responses, nthread=1)
+        rows: xgboost.DMatrix = _xgboost().DMatrix(regressors[:, 1:], responses, nthread=1)
+        return rows
 
     def _parameters(self) -> dict[str, Any]:
         return {
@@ -177,6 +181,17 @@ class BoostedVAR(Forecaster[BoostedFit]):
         }
 
 
+def _xgboost() -> ModuleType:
+    """The library, which the other models do without."""
+    try:
+        return importlib.import_module("xgboost")
+    except (ImportError, ValueError) as error:  # The second is XGBoost's, for a missing OpenMP.
+        raise SetupError(
+            'The kind "xgboost-var" needs XGBoost 3.2 or later: pip install xgboost-cpu, or on '
+            f"macOS, pip install xgboost and brew install libomp. The import failed with: {error}"
+        ) from None
+
+
 def _moments(values: Floats) -> tuple[Floats, Floats]:
     """Each series' mean and standard deviation; 1 for a series that never changes."""
     return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
@@ -185,7 +200,9 @@ def _moments(values: Floats) -> tuple[Floats, Floats]:
 @functools.lru_cache(maxsize=16)
 def _booster(trees: str) -> "xgboost.Booster":
     """Parsing costs far more than a forecast, and a fit serves many days in a row."""
-    import xgboost
-
-    with xgboost.config_context(nthread=1):
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(trees, "utf-8"))
+    library = _xgboost()
+    with library.config_context(nthread=1):
+        booster: xgboost.Booster = library.Booster(
+            {"nthread": 1}, model_file=bytearray(trees, "utf-8")
+        )
+    return booster

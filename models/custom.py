@@ -5,7 +5,7 @@ import hashlib
 import json
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, ClassVar
@@ -18,7 +18,6 @@ from models.forecaster import Fit, Floats, Forecaster, Term
 
 
 class CustomFit(Fit):
-    series: list[str]
     data: Any
 
     def terms(self) -> list[Term]:
@@ -33,6 +32,7 @@ class Custom(Forecaster[CustomFit]):
 
     kind: ClassVar[str] = "custom"
     fit_type: ClassVar[type[Fit]] = CustomFit
+    holds_gil: ClassVar[bool] = True
 
     source: str
     class_name: str
@@ -56,15 +56,12 @@ class Custom(Forecaster[CustomFit]):
             text = json.dumps(self._instance().fit(returns), default=_plain, allow_nan=False)
         return CustomFit(series=list(returns.columns), data=json.loads(text))
 
-    def forecast(self, fit: CustomFit, returns: Floats, steps: int = 1) -> Floats:
+    def forecast_each(self, fit: CustomFit, returns: Floats, days: int, steps: int) -> Floats:
+        """NaN beyond the first step where the class cannot forecast from its own forecasts."""
         with self._blamed():
-            instance = self._instance()
-            for _ in range(steps):
-                row = instance.forecast(fit.data, pd.DataFrame(returns, columns=fit.series))
-                if isinstance(row, dict | pd.Series):
-                    row = [row.get(name, np.nan) for name in fit.series]
-                returns = np.vstack([returns, np.asarray(row, dtype=float)])
-        return returns[-steps:]
+            predict = functools.partial(_next_row, self._instance(), fit)
+            ends = range(len(returns) + 1 - days, len(returns) + 1)
+            return np.array([_iterated(predict, returns[:end], steps) for end in ends])
 
     def _instance(self) -> Any:
         return getattr(_module(self.source), self.class_name)(**self.options)
@@ -81,6 +78,37 @@ class Custom(Forecaster[CustomFit]):
             raise ModelError(
                 f"{self.class_name}{place}: {type(error).__name__}: {error}"
             ) from error
+
+
+def _next_row(instance: Any, fit: CustomFit, returns: Floats) -> Floats:
+    row = instance.forecast(fit.data, pd.DataFrame(returns, columns=fit.series))
+    if isinstance(row, dict | pd.Series):
+        row = [row.get(name, np.nan) for name in fit.series]
+    return np.asarray(row, dtype=float).reshape(len(fit.series))
+
+
+def _iterated(predict: Callable[[Floats], Floats], returns: Floats, steps: int) -> Floats:
+    """Feed each forecast back as a return, for as long as that settles the next one.
+
+    A series without a forecast is tried at its lowest and at its highest value. Only a forecast
+    that is the same either way is kept.
+    """
+    path = np.full((steps, returns.shape[1]), np.nan)
+    path[0] = predict(returns)
+    for step in range(1, steps):
+        unknown = ~np.isfinite(path[:step])
+        if unknown[-1].all():
+            break
+        stand_ins = (returns.min(axis=0), returns.max(axis=0)) if unknown.any() else (0.0,)
+        try:
+            tried = [
+                predict(np.vstack([returns, np.where(unknown, stand_in, path[:step])]))
+                for stand_in in stand_ins
+            ]
+        except Exception:  # It does forecast real days, so it is the invented ones that it refuses.
+            break
+        path[step] = np.where(tried[0] == tried[-1], tried[0], np.nan)
+    return path
 
 
 _FILE_NAME = "<forecaster>"

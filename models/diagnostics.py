@@ -13,6 +13,7 @@ import pandas as pd
 from models.errors import ModelError
 from models.forecaster import Floats
 from models.inputs import finite_values
+from models.serial_dependence import autocorrelations, dickey_fuller, ljung_box
 
 MIN_ROWS = 10
 _COLUMNS = ["statistic", "p_value"]
@@ -50,13 +51,10 @@ def autocorrelation(residuals: pd.DataFrame, lags: int = 6) -> pd.DataFrame:
     A small p-value says that something predictable is left. The degrees of freedom are the lags,
     uncorrected for fitted terms, so the test leans towards passing.
     """
-    from statsmodels.tsa.stattools import acf
-
     lags = _supported_lags(lags, residuals)
 
     def test(series: Floats) -> list[float]:
-        result = acf(series, nlags=lags, qstat=True, result_object=True)
-        return [result.qstat[-1], result.pvalues[-1], *result.acf[1:]]
+        return [*ljung_box(series, lags), *autocorrelations(series, lags)]
 
     return _by_series(residuals, test, [*_COLUMNS, *(f"lag_{lag + 1}" for lag in range(lags))])
 
@@ -79,11 +77,11 @@ def unit_root(inputs: pd.DataFrame) -> pd.DataFrame:
 
     A small p-value rejects a unit root, which is what a VAR needs of its inputs.
     """
-    from statsmodels.tsa.stattools import adfuller
+    from statsmodels.tsa.adfvalues import mackinnonp
 
     def test(series: Floats) -> list[float]:
-        result = adfuller(series, result_object=True)
-        return [result.statistic, result.pvalue]
+        statistic = dickey_fuller(series, "aic").statistic
+        return [statistic, mackinnonp(statistic)]
 
     return _by_series(inputs, test, _COLUMNS)
 

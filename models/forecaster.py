@@ -6,14 +6,18 @@ a run served from the cache pays for neither.
 """
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from models.errors import ModelError
 
 Floats = NDArray[np.float64]
+Returns: TypeAlias = pd.DataFrame | pd.Series | ArrayLike
 
 
 class Term(NamedTuple):
@@ -29,19 +33,99 @@ class Fit(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="strings")
 
+    series: Sequence[str]
+
+    @property
+    def columns(self) -> list[str]:
+        """The series that a forecast reads, in order."""
+        return list(self.series)
+
+    @property
+    def rows_needed(self) -> int:
+        """The fewest rows of returns from which it can forecast."""
+        return 0
+
     @abstractmethod
     def terms(self) -> list[Term]:
         """The estimated numbers, in the units of the returns."""
+
+    def overview(self) -> pd.DataFrame:
+        """The terms to show first, in order of interest, with a column `equation`."""
+        return pd.DataFrame(self.terms(), columns=Term._fields)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Titled tables worth printing."""
         return {"Coefficients": pd.DataFrame(self.terms(), columns=Term._fields)}
 
+    def cautions(self) -> list[str]:
+        """Sentences on what might mislead a reader of this fit."""
+        return []
+
+    def contributions(
+        self, returns: Returns, equation: str, days: int = 1, step: int = 1
+    ) -> pd.DataFrame | None:
+        """What each term adds to one series' forecast, or None unless the fit is linear.
+
+        There is a row for each of the last `days` rows of `returns`, and a column a term. A row
+        adds up to that day's forecast of `step` rows ahead. No code of a user's is run.
+        """
+        return None
+
+    def read(self, returns: Returns) -> Floats:
+        """`returns` as (rows, columns). A DataFrame's columns are matched by name."""
+        columns = self.columns
+        if isinstance(returns, pd.DataFrame) and not isinstance(returns.columns, pd.RangeIndex):
+            returns = _named_columns(returns, columns)
+        try:
+            values = np.asarray(returns, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise ModelError(f"A forecast needs returns that are numbers: {error}") from None
+        if values.ndim == len(columns) == 1:
+            values = values[:, None]
+        if values.shape[1:] != (len(columns),) or len(values) < self.rows_needed:
+            raise ModelError(
+                f"A forecast needs at least {self.rows_needed} rows of {len(columns)} series; "
+                f"got returns of shape {values.shape}."
+            )
+        return values
+
+
+# The name of a series that was fitted without one.
+UNNAMED = "series"
+
+
+def _named_columns(table: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+    given = [str(name) for name in table.columns]
+    if wanted == [UNNAMED] and len(given) == 1:
+        return table
+    for name in wanted:
+        if given.count(name) != 1:
+            raise ModelError(
+                f"The model was fitted to {', '.join(wanted)}, but the returns have "
+                f"{given.count(name) or 'no'} columns named {name}. Give each series once."
+            )
+    return table.iloc[:, [given.index(name) for name in wanted]]
+
 
 FitT = TypeVar("FitT", bound=Fit)
 
 
-class Forecaster(BaseModel, Generic[FitT]):
+class _RefusesBadSettings(type(BaseModel)):  # type: ignore[misc]
+    """Makes `VAR(lags=0)` a ModelError. An `__init__` would also intercept a config's checks."""
+
+    def __call__(cls, *arguments: Any, **settings: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **settings)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            name, reason = next(iter(error["loc"]), None), error["msg"]
+            if error["type"] == "extra_forbidden":
+                reason = f"No such setting. Choose from {', '.join(cls.model_fields) or 'none'}"
+            given = f"{name}={settings[name]!r}" if name in settings else "..."
+            raise ModelError(f"{cls.__name__}({given}): {reason}.") from None
+
+
+class Forecaster(BaseModel, Generic[FitT], metaclass=_RefusesBadSettings):
     """A model family with its settings. Its fields are keys of a config's `[model]` table."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
@@ -54,6 +138,8 @@ class Forecaster(BaseModel, Generic[FitT]):
     univariate: ClassVar[bool] = False
     # A fit so quick that handing it to a thread would take longer.
     instant: ClassVar[bool] = False
+    # A fit that runs mostly in Python, so that only processes can run several at once.
+    holds_gil: ClassVar[bool] = False
 
     @property
     def presample(self) -> int:
@@ -63,6 +149,10 @@ class Forecaster(BaseModel, Generic[FitT]):
     def check(self, series: list[str], window: int) -> None:
         """Raise ModelError, at once, if no `window` rows of these series can be fitted."""
 
+    def aimed_at(self, targets: Sequence[str], steps: Sequence[int]) -> Self:
+        """This model, told which series and steps will be traded, should that save it work."""
+        return self
+
     @abstractmethod
     def fit(self, returns: pd.DataFrame) -> FitT:
         """Fit `window + presample` rows, oldest first, or raise ModelError.
@@ -71,17 +161,26 @@ class Forecaster(BaseModel, Generic[FitT]):
         Threads may call this at the same time.
         """
 
-    @abstractmethod
-    def forecast(self, fit: FitT, returns: Floats, steps: int = 1) -> Floats:
+    def forecast(self, fit: FitT, returns: Returns, steps: int = 1) -> Floats:
         """Forecast the `steps` rows after `returns`, as (steps, series); NaN for no equation.
 
-        `returns` is (rows, series), from the first row given to `fit` up to the latest known.
-        """
+        `returns` runs from the first row given to `fit` up to the latest known. A DataFrame's
+        columns are matched by name. An array's, and the result's, are in the order of the fit.
 
+        >>> model.forecast(model.fit(returns), returns, steps=5)
+        """
+        if steps < 1:
+            raise ModelError(f"A forecast needs at least 1 step, not {steps}.")
+        ahead: Floats = self.forecast_each(fit, fit.read(returns), 1, steps)[0]
+        return ahead
+
+    @abstractmethod
     def forecast_each(self, fit: FitT, returns: Floats, days: int, steps: int) -> Floats:
         """`forecast` as of each of the last `days` rows: (days, steps, series)."""
-        ends = range(len(returns) + 1 - days, len(returns) + 1)
-        return np.array([self.forecast(fit, returns[:end], steps) for end in ends])
+
+    def tables(self, fit: FitT, window: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """The fit's tables, with any that need the window that it was fitted to."""
+        return fit.tables()
 
 
 AnyForecaster = Forecaster[Any]

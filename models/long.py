@@ -9,7 +9,6 @@ from models.forecaster import Fit, Floats, Forecaster, Term
 
 
 class LongFit(Fit):
-    series: list[str]
     typical_move: list[float]
 
     def terms(self) -> list[Term]:
@@ -29,5 +28,5 @@ class AlwaysLong(Forecaster[LongFit]):
         moves = np.abs(returns.to_numpy()).mean(axis=0).clip(min=np.finfo(float).eps)
         return LongFit(series=list(returns.columns), typical_move=moves.tolist())
 
-    def forecast(self, fit: LongFit, returns: Floats, steps: int = 1) -> Floats:
-        return np.array([fit.typical_move] * steps)
+    def forecast_each(self, fit: LongFit, returns: Floats, days: int, steps: int) -> Floats:
+        return np.tile(fit.typical_move, (days, steps, 1))

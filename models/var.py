@@ -1,27 +1,25 @@
 """The saturated VAR: every lag of every series in every equation, by least squares."""
 
 from contextlib import suppress
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from models.errors import ModelError
-from models.forecaster import Fit, Floats, Forecaster, Term
+from models.forecaster import Fit, Floats, Forecaster
 from models.inputs import finite_values
-from models.lags import lag_matrix, regressor_names, var_forecasts
+from models.lags import lag_matrix, var_forecasts
+from models.linear import DenseFit
 
 MAX_REGRESSORS = 2000
 WELL_CONDITIONED = 1e4
 
 
-class VARFit(Fit):
+class VARFit(DenseFit):
     """A fitted VAR. Matrices have one row an equation, and are in the units of the returns."""
 
-    series: list[str]
-    lags: int
-    estimates: list[list[float]]
     # Coefficient (i, j) has the standard error residual_deviations[i] * error_factors[j].
     residual_deviations: list[float]
     error_factors: list[float]
@@ -29,25 +27,12 @@ class VARFit(Fit):
     lag_scores: list[float]
 
     @property
-    def coefficients(self) -> pd.DataFrame:
-        """The (p, K) estimates: the constant, every series at lag 1, then at lag 2, and so on."""
-        return self._labelled(np.array(self.estimates))
-
-    @property
     def standard_errors(self) -> pd.DataFrame:
         """Least-squares standard errors, laid out as `coefficients`."""
         return self._labelled(np.outer(self.residual_deviations, self.error_factors))
 
-    def _labelled(self, matrix: Floats) -> pd.DataFrame:
-        return pd.DataFrame(matrix, self.series, regressor_names(self.series, self.lags))
-
-    def terms(self) -> list[Term]:
-        names = regressor_names(self.series, self.lags)
-        return [
-            Term(equation, name, value)
-            for equation, row in zip(self.series, self.estimates, strict=True)
-            for name, value in zip(names, row, strict=True)
-        ]
+    def overview(self) -> pd.DataFrame:
+        return self.tables()["Coefficients"].sort_values("t", key=abs, ascending=False)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         table = pd.DataFrame(self.terms()).assign(
@@ -60,17 +45,13 @@ class VARFit(Fit):
         return tables
 
 
-class VAR(Forecaster[VARFit]):
-    """A VAR with a constant and no restrictions."""
+DenseFitT = TypeVar("DenseFitT", bound=DenseFit)
 
-    kind: ClassVar[str] = "var"
-    fit_type: ClassVar[type[Fit]] = VARFit
-    instant: ClassVar[bool] = True
+
+class DenseVAR(Forecaster[DenseFitT]):
+    """A VAR with an equation for every series, however it is estimated."""
 
     lags: int = Field(default=5, ge=1, le=100, description="Past days of each series to use.")
-    lag_criterion: Literal["fixed", "aic", "bic", "hqic"] = Field(
-        default="fixed", description="Use exactly `lags`, or choose from 0 to `lags` by this."
-    )
 
     @property
     def presample(self) -> int:
@@ -84,18 +65,42 @@ class VAR(Forecaster[VARFit]):
                 f"{size} has {regressors} regressors, and the limit is {MAX_REGRESSORS}. "
                 "Use fewer lags or series."
             )
-        # A criterion needs a residual covariance of full rank.
-        needed = regressors + (1 if self.lag_criterion == "fixed" else len(series))
-        if window < needed:
+        if window < (needed := self._shortest_window(regressors, len(series))):
             raise ModelError(
                 f"{size} needs a window of at least {needed} rows, not {window}. "
                 "Use a longer window, or fewer lags or series."
             )
 
-    def fit(self, returns: pd.DataFrame) -> VARFit:
-        """Fit the window. A lag chosen below `lags` also fits the presample rows that it frees."""
+    def checked_series(self, returns: pd.DataFrame) -> list[str]:
+        """The names of the series, if a table of this shape can be fitted."""
         series = [str(name) for name in returns.columns.tolist()]
         self.check(series, len(returns) - self.lags)
+        return series
+
+    def forecast_each(self, fit: DenseFitT, returns: Floats, days: int, steps: int) -> Floats:
+        return var_forecasts(fit.lag_weights(), returns, days, steps)
+
+    def _shortest_window(self, regressors: int, equations: int) -> int:
+        return 10
+
+
+class VAR(DenseVAR[VARFit]):
+    """A VAR with a constant and no restrictions, by least squares.
+
+    >>> trader.VAR(lags=5, lag_criterion="bic").fit(returns).coefficients
+    """
+
+    kind: ClassVar[str] = "var"
+    fit_type: ClassVar[type[Fit]] = VARFit
+    instant: ClassVar[bool] = True
+
+    lag_criterion: Literal["fixed", "aic", "bic", "hqic"] = Field(
+        default="fixed", description="Use exactly `lags`, or choose from 0 to `lags` by this."
+    )
+
+    def fit(self, returns: pd.DataFrame) -> VARFit:
+        """Fit the window. A lag chosen below `lags` also fits the presample rows that it frees."""
+        series = self.checked_series(returns)
         values = finite_values(returns)
         scores = [] if self.lag_criterion == "fixed" else self._lag_scores(values)
         lags = int(np.argmin(scores)) if scores else self.lags
@@ -113,12 +118,9 @@ class VAR(Forecaster[VARFit]):
             lag_scores=scores,
         )
 
-    def forecast(self, fit: VARFit, returns: Floats, steps: int = 1) -> Floats:
-        ahead: Floats = self.forecast_each(fit, np.asarray(returns, dtype=float), 1, steps)[0]
-        return ahead
-
-    def forecast_each(self, fit: VARFit, returns: Floats, days: int, steps: int) -> Floats:
-        return var_forecasts(np.array(fit.estimates), returns, days, steps)
+    def _shortest_window(self, regressors: int, equations: int) -> int:
+        # A criterion needs a residual covariance of full rank.
+        return regressors + (1 if self.lag_criterion == "fixed" else equations)
 
     def _lag_scores(self, values: Floats) -> list[float]:
         """log det S + penalty x coefficients / n at each lag from 0, all on the same n rows."""

@@ -8,7 +8,7 @@ and the shape for skewed GED. Without omega, alpha and beta the variance is cons
 import numpy as np
 
 from models.arma import densities
-from models.arma.estimates import differentiate
+from models.arma.derivatives import differentiate
 from models.arma.filters import (
     FUSED,
     VECTORISED,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arma.diagnostics import autocorrelations
 from models.arma.filters import FUSED, dot, total
 from models.compiled import kernel
 from models.forecaster import Floats
+from models.serial_dependence import autocorrelations
 
 CLASSES = ((1, 0), (2, 0), (0, 1), (0, 2), (1, 1), (2, 2))
 LAGS = 5

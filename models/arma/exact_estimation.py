@@ -8,7 +8,7 @@ import numpy as np
 
 from models.arma import grid
 from models.arma.conditional_likelihood import observed_information
-from models.arma.estimates import differentiate, standard_errors
+from models.arma.derivatives import differentiate, standard_errors
 from models.arma.exact_likelihood import exact_loglik_at, refine, run_filter
 from models.arma.polynomials import UNIT_ROOT
 from models.forecaster import Floats

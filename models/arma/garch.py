@@ -64,6 +64,17 @@ class ArmaGarchFit(UnivariateFit):
     def candidates(self) -> pd.DataFrame:
         return pd.DataFrame(self.ranking)
 
+    @property
+    def intercept(self) -> float:
+        return self.estimates[0].value
+
+    def forecast_means(self, returns: Floats, days: int, steps: int) -> Floats:
+        from models.arma.garch_estimation import forecast_means
+
+        return forecast_means(
+            _history(self, returns, days), *self.order, self.vector(), days, steps
+        )
+
     def winner(self, criterion: OrderCriterion) -> OrderFit:
         """The candidate that this criterion chooses from the same grid."""
         return min(self.ranking, key=lambda candidate: candidate.rank(criterion))
@@ -77,7 +88,10 @@ class ArmaGarchFit(UnivariateFit):
 
 
 class ArmaGarch(Forecaster[ArmaGarchFit]):
-    """An ARMA mean with a GARCH(1,1) variance."""
+    """An ARMA mean with a GARCH(1,1) variance.
+
+    >>> trader.ArmaGarch(max_order=(2, 2)).fit(returns["SPY"]).candidates
+    """
 
     kind: ClassVar[str] = "arma-garch"
     fit_type: ClassVar[type[Fit]] = ArmaGarchFit
@@ -123,10 +137,8 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
             ranking=[candidate for candidate, _ in ranked],
         )
 
-    def forecast(self, fit: ArmaGarchFit, returns: SeriesLike, steps: int = 1) -> Floats:
-        from models.arma.garch_estimation import forecast_means
-
-        return forecast_means(_history(fit, returns), *fit.order, fit.vector(), steps)[:, None]
+    def forecast_each(self, fit: ArmaGarchFit, returns: Floats, days: int, steps: int) -> Floats:
+        return fit.forecast_means(returns[:, 0], days, steps)[:, :, None]
 
     def forecast_volatility(self, fit: ArmaGarchFit, returns: SeriesLike, steps: int = 1) -> Floats:
         """The root of each coming day's expected variance, with the arguments of `forecast`."""
@@ -134,7 +146,8 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
 
         coefficients = fit.vector()
         omega, alpha, beta = coefficients[1 + sum(fit.order) :][:3]
-        first = fitted_variances(_history(fit, returns), *fit.order, coefficients, fit.rows)[-1]
+        history = _history(fit, fit.read(returns), 1)
+        first = fitted_variances(history, *fit.order, coefficients, fit.rows)[-1]
         long_run = omega / (1 - alpha - beta)
         variances: Floats = long_run + (first - long_run) * (alpha + beta) ** np.arange(steps)
         return np.sqrt(variances)[:, None]
@@ -191,9 +204,9 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
         return float(np.prod(1 + gains / unit))
 
 
-def _history(fit: ArmaGarchFit, returns: SeriesLike) -> Floats:
+def _history(fit: ArmaGarchFit, returns: Floats, days: int) -> Floats:
     """The returns to forecast from. Lags before the first day, if any, are the process mean."""
-    values, missing = as_vector(returns), max(1, *fit.order) - len(returns)
+    values, missing = as_vector(returns), max(1, *fit.order) + days - 1 - len(returns)
     if missing <= 0:
         return values
     intercept, *ar = fit.vector()[: 1 + fit.order[0]]

@@ -12,7 +12,7 @@ from models.arma.conditional_likelihood import (
     garch_variances,
     observed_information,
 )
-from models.arma.estimates import differentiate, standard_errors
+from models.arma.derivatives import differentiate, standard_errors
 from models.arma.series import Sample
 from models.forecaster import Floats
 
@@ -116,13 +116,18 @@ def fitted_variances(series: Floats, p: int, q: int, coefficients: Floats, rows:
     return garch_variances(residuals, float(np.mean(residuals[:rows] ** 2)), omega, alpha, beta)
 
 
-def forecast_means(series: Floats, p: int, q: int, coefficients: Floats, steps: int) -> Floats:
-    """Continue the mean equation, with future errors at zero."""
-    known = len(series)
-    values, residuals = np.zeros((2, known + steps))
-    values[:known], residuals[:known] = series, conditional_residuals(series, p, q, coefficients)
+def forecast_means(
+    series: Floats, p: int, q: int, coefficients: Floats, days: int, steps: int
+) -> Floats:
+    """Continue the mean equation from each of the last `days` values; future errors are zero."""
+    known = max(p, q)
+    latest = np.arange(len(series) + 1 - days, len(series) + 1)[:, None] + np.arange(-known, 0)
+    values, residuals = np.zeros((2, days, known + steps))
+    values[:, :known] = series[latest]
+    residuals[:, :known] = conditional_residuals(series, p, q, coefficients)[latest]
     ar, ma = coefficients[p:0:-1], coefficients[p + q : p : -1]
     for day in range(known, known + steps):
-        values[day] = coefficients[0] + ar @ values[day - p : day] + ma @ residuals[day - q : day]
-    forecasts: Floats = values[known:]
+        carried = np.vecdot(ar, values[:, day - p : day])
+        values[:, day] = coefficients[0] + carried + np.vecdot(ma, residuals[:, day - q : day])
+    forecasts: Floats = values[:, known:]
     return forecasts

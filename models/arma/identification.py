@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from models.arma.diagnostics import SIGNIFICANCE, UnitRootTest, dickey_fuller, ljung_box
 from models.arma.series import Sample, SeriesLike, read_sample
 from models.errors import ModelError
 from models.forecaster import Floats
+from models.serial_dependence import UnitRootTest, dickey_fuller, ljung_box
 
 if TYPE_CHECKING:
     from models.arma.exact_estimation import ExactMaximum
 
 Method = Literal["confirmed", "iteration", "discriminant"]
 LARGEST_CLASS = (2, 2)
+SIGNIFICANCE = 0.05
 
 
 class RankedClass(NamedTuple):
@@ -94,7 +95,7 @@ def identify_and_fit(
     ):
         p, q, loglik = maximum.p, maximum.q, sample.in_own_units(maximum.loglik)
         bic = float(np.log(len(series))) * (2 + p + q) - 2 * loglik
-        residual_check = ljung_box(maximum.residuals, p + q)
+        residual_check = residual_p_value(maximum)
         classes.append(
             RankedClass(
                 p, q, probability, discriminant, loglik, bic, residual_check, maximum.converged
@@ -108,10 +109,17 @@ def identify_and_fit(
         order=CLASSES[chosen],
         method=method,
         ranking=[classes[place] for place in places],
-        unit_root=dickey_fuller(series),
+        unit_root=dickey_fuller(series, "bic"),
         white_noise=bool(noise.loglik > evidence.max()),
     )
     return identification, maxima[chosen]
+
+
+def residual_p_value(maximum: "ExactMaximum") -> float:
+    """Ljung-Box over 20 lags or a fifth of a shorter series, and two more than were fitted."""
+    terms = maximum.p + maximum.q
+    lags = max(min(20, len(maximum.residuals) // 5), terms + 2)
+    return ljung_box(maximum.residuals, lags, terms)[1]
 
 
 def _probabilities(log_weights: Floats) -> list[float]:

@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from models.arma.diagnostics import ljung_box
 from models.arma.estimates import UnivariateFit, label, lag_names
-from models.arma.identification import LARGEST_CLASS, Identification, Method, identify_and_fit
+from models.arma.identification import (
+    LARGEST_CLASS,
+    Identification,
+    Method,
+    identify_and_fit,
+    residual_p_value,
+)
 from models.arma.series import Order, SeriesLike, as_vector, check_length, read_sample
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
@@ -27,9 +32,22 @@ class ArmaFit(UnivariateFit):
     # None for a fixed order.
     identification: Identification | None
 
+    @property
+    def intercept(self) -> float:
+        mean, *ar = self.vector()[: 1 + self.order[0]]
+        return float(mean * (1 - sum(ar)))
+
+    def forecast_means(self, returns: Floats, days: int, steps: int) -> Floats:
+        from models.arma.exact_estimation import forecast
+
+        point, values = np.array([self.estimates[0].value, *self.partials]), as_vector(returns)
+        ends = range(len(values) + 1 - days, len(values) + 1)
+        return np.array([forecast(values[:end], *self.order, point, steps) for end in ends])
+
     def tables(self) -> dict[str, pd.DataFrame]:
         p, q = self.order
         checks = self.model_dump(include={"loglik", "stationary", "invertible", "ljung_box"})
+        checks["cancelling_roots"] = self.cancelling_roots
         tables = {
             f"ARMA({p},{q}) of {self.series}": self.coefficient_table(),
             f"Checks of {self.series}": pd.DataFrame([checks]),
@@ -40,7 +58,10 @@ class ArmaFit(UnivariateFit):
 
 
 class Arma(Forecaster[ArmaFit]):
-    """ARMA by exact Gaussian maximum likelihood."""
+    """ARMA by exact Gaussian maximum likelihood.
+
+    >>> trader.Arma(order=(1, 1)).fit(returns["SPY"]).coefficients
+    """
 
     kind: ClassVar[str] = "arma"
     fit_type: ClassVar[type[Fit]] = ArmaFit
@@ -90,15 +111,12 @@ class Arma(Forecaster[ArmaFit]):
             partials=maximum.point[1:].tolist(),
             stationary=maximum.stationary,
             invertible=maximum.invertible,
-            ljung_box=ljung_box(maximum.residuals, p + q),
+            ljung_box=residual_p_value(maximum),
             identification=identification,
         )
 
-    def forecast(self, fit: ArmaFit, returns: SeriesLike, steps: int = 1) -> Floats:
-        from models.arma.exact_estimation import forecast
-
-        point = np.array([fit.estimates[0].value, *fit.partials])
-        return forecast(as_vector(returns), *fit.order, point, steps)[:, None]
+    def forecast_each(self, fit: ArmaFit, returns: Floats, days: int, steps: int) -> Floats:
+        return fit.forecast_means(returns[:, 0], days, steps)[:, :, None]
 
     def forecast_volatility(self, fit: ArmaFit, returns: SeriesLike, steps: int = 1) -> Floats:
         """The standard deviation of each coming day's error, which this model holds constant."""

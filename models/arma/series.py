@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from models.errors import ModelError
-from models.forecaster import Floats
+from models.forecaster import UNNAMED, Floats
 from models.inputs import finite_values
 
 SeriesLike: TypeAlias = pd.DataFrame | pd.Series | Floats | Sequence[float]
@@ -64,7 +64,7 @@ def read_sample(series: SeriesLike, parameters: int) -> Sample:
     check_length(len(table), parameters)
     if table.shape[1] != 1:
         raise ModelError(f"An ARMA model fits one series, not {table.shape[1]}. Pick a column.")
-    name = "series" if table.columns[0] == 0 else str(table.columns[0])
+    name = UNNAMED if table.columns[0] == 0 else str(table.columns[0])
     table.columns = [name]
     values = finite_values(table)[:, 0].copy()
     size = np.abs(values).max()

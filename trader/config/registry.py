@@ -26,6 +26,8 @@ ENSEMBLE = "ensemble"
 BUILT_IN = {
     "subset-var": "models.subset.model:SubsetVAR",
     "var": "models.var:VAR",
+    "bvar": "models.shrinkage:BayesianVAR",
+    "lasso-var": "models.shrinkage:LassoVAR",
     "arma": "models.arma.model:Arma",
     "arma-garch": "models.arma.garch:ArmaGarch",
     "xgboost-var": "models.boosted:BoostedVAR",
@@ -80,6 +82,11 @@ def load_fit(kind: str, data: str) -> Fit:
         return forecaster.fit_type.model_validate_json(data)
     except ValidationError:
         raise StorageError(f"A stored {kind} model is damaged. Restore a backup.") from None
+
+
+def runs_user_code(resolved: Mapping[str, Any]) -> bool:
+    """Whether building, fitting or forecasting these models would run code that is not ours."""
+    return any(table["kind"] not in BUILT_IN for table in resolved.get("members", [resolved]))
 
 
 def model_keys() -> list[str]:

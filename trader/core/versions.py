@@ -2,17 +2,24 @@
 
 import functools
 import platform
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 NUMERICAL = ("numba", "numpy")
-RECORDED = ("vartrader", "backtrader", "exchange_calendars", "pandas", "scipy", *NUMERICAL)
+RECORDED = (
+    *("vartrader", "backtrader", "exchange_calendars", "pandas", "scipy", *NUMERICAL),
+    *("scikit-learn", "xgboost", "xgboost-cpu"),
+)
 
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    boosting = "xgboost" if platform.system() == "Darwin" else "xgboost-cpu"
-    names = (*RECORDED, boosting)
-    return {"python": platform.python_version()} | {name: version(name) for name in names}
+    """Python's version, and that of each library that is installed."""
+    found = {}
+    for name in RECORDED:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return {"python": platform.python_version()} | found
 
 
 @functools.cache

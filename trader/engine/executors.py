@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from models.custom import Custom
 from models.forecaster import AnyForecaster
 from trader.core.errors import InputError
 
@@ -37,7 +36,7 @@ class Workers:
         import loky
 
         cores = min(self.jobs or loky.cpu_count(), len(models), 4 * loky.cpu_count())
-        holds_gil = any(isinstance(model, Custom) for model in models)
+        holds_gil = any(model.holds_gil for model in models)
         # Our kernels release the GIL, so threads suffice: no start-up, and nothing is copied.
         pool = (
             loky.ProcessPoolExecutor(cores, timeout=IDLE_SECONDS)

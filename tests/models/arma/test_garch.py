@@ -1,20 +1,17 @@
-import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from arch import arch_model
-from pydantic import ValidationError
 
 from benchmarks.arma_garch import window
 from models.arma.garch import ArmaGarch, ArmaGarchFit, OrderFit
 from models.errors import ModelError
-from tests.shared import SHARED, needs_shared
 
-DISTRIBUTIONS = {"norm": "normal", "std": "student-t", "sged": "skewed-ged"}
 # ARMA(1,3)-GARCH(1,1) on the 500 days to 2012-09-10, by fGarch 4022.89: estimate, standard error.
 FGARCH = {
     "mu": (0.000396661647430361, 0.000220996),
@@ -35,13 +32,8 @@ def returns():
 
 @pytest.fixture(scope="module")
 def reference():
-    folder = SHARED / "reference"
-    table = pd.read_csv(folder / "sp500_windows.csv")
-    windows = {name: rows.log_return for name, rows in table.groupby("window")}
-    files = ("fgarch_grid_norm.json", "fgarch_std_sged.json")
-    return windows, [
-        fit for name in files for fit in json.loads((folder / name).read_text())["fits"]
-    ]
+    fits = pd.read_csv(Path(__file__).with_name("fgarch_fits.csv"), comment="#")
+    return {name: window(name) for name in fits.window.unique()}, fits
 
 
 def simulate(errors, ar=0.5, ma=0.3, omega=0.1, alpha=0.1, beta=0.8):
@@ -67,34 +59,23 @@ def test_published_example_matches_fgarch_and_gives_its_greedy_return(returns):
     assert model.forecast_volatility(fit, returns)[0, 0] == pytest.approx(0.00860489, rel=1e-4)
 
 
-@needs_shared
 def test_likelihood_and_greedy_return_match_all_176_fgarch_fits(reference):
     windows, fits = reference
     assert len(fits) == 176
-    for fit in fits:
-        model = ArmaGarch(distribution=DISTRIBUTIONS[fit["dist"]])
-        ours = model.evaluate(windows[fit["window"]], fit["coef"])
-        assert ours.loglik == pytest.approx(fit["loglik"], abs=1e-8)
-        assert ours.greedy == pytest.approx(fit["greedy"], abs=1e-10)
+    for _, fit in fits.iterrows():
+        model = ArmaGarch(distribution=fit.distribution)
+        ours = model.evaluate(windows[fit.window], fit["mu":].dropna())
+        assert ours.loglik == pytest.approx(fit.loglik, abs=1e-8)
+        assert ours.greedy == pytest.approx(fit.greedy, abs=1e-10)
 
 
-@needs_shared
 def test_optimum_reaches_fgarchs_in_nine_tenths_of_its_sound_fits(reference):
     windows, fits = reference
-    grids = {
-        (name, short): ArmaGarch(distribution=full, max_order=(5, 5) if short == "norm" else (1, 3))
-        .fit(series)
-        .candidates.set_index(["p", "q"])
-        for name, series in windows.items()
-        for short, full in DISTRIBUTIONS.items()
-    }
-    reached = [
-        grids[fit["window"], fit["dist"]].loglik[fit["p"], fit["q"]] >= fit["loglik"] - 0.01
-        for fit in fits
-        if fit["optimizer_message"].startswith(("singular", "relative", "X-", "both"))
-        and min(fit["derived"]["min_ar_root"] or 2, fit["derived"]["min_ma_root"] or 2) > 1
-        and fit["coef"]["alpha1"] + fit["coef"]["beta1"] < 1
-    ]
+    reached = []
+    for (name, distribution), theirs in fits[fits.sound].groupby(["window", "distribution"]):
+        model = ArmaGarch(distribution=distribution, max_order=(theirs.p.max(), theirs.q.max()))
+        both = theirs.merge(model.fit(windows[name]).candidates, on=["p", "q"], suffixes=("_r", ""))
+        reached += list(both.loglik >= both.loglik_r - 0.01)
     assert len(reached) > 150
     assert np.mean(reached) >= 0.9
 
@@ -259,7 +240,7 @@ def test_unusable_series_is_refused_with_the_cause(series, message):
 
 
 def test_bad_settings_and_coefficient_names_are_refused(returns):
-    with pytest.raises(ValidationError):
+    with pytest.raises(ModelError):
         ArmaGarch(max_order=(21, 0))
     with pytest.raises(ModelError, match="at least 48 values"):
         ArmaGarch(distribution="skewed-ged").check(["SPY"], 47)

@@ -12,10 +12,10 @@ from statsmodels.tsa.stattools import acf, adfuller, pacf
 
 from benchmarks.identification import simulate
 from models.arma import discriminant
-from models.arma.diagnostics import autocorrelations, dickey_fuller
 from models.arma.discriminant import CLASSES, Discriminant, to_features, trained_discriminant
 from models.arma.identification import identify_arma
 from models.errors import ModelError
+from models.serial_dependence import autocorrelations, dickey_fuller
 from tests.shared import SHARED, needs_shared
 
 NOISE = np.random.default_rng(0).standard_normal(500)
@@ -108,7 +108,7 @@ def test_iteration_takes_the_first_class_down_the_ranking_whose_residuals_pass()
 def test_dickey_fuller_matches_statsmodels(ar, ma, length):
     series = lfilter([1, ma], [1, -ar], NOISE[:length])
     statistic, _, _, _, critical, _ = adfuller(series, autolag="BIC")
-    assert dickey_fuller(series) == pytest.approx((statistic, critical["5%"]))
+    assert dickey_fuller(series, "bic") == pytest.approx((statistic, critical["5%"]))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from statsmodels.tsa.arima_process import arma_acovf
 from models.arma import grid
 from models.arma.conditional_likelihood import conditional_loglik, daily_logliks
 from models.arma.densities import digamma
-from models.arma.estimates import differentiate, standard_errors
+from models.arma.derivatives import differentiate, standard_errors
 from models.arma.exact_likelihood import run_filter
 from models.arma.polynomials import from_partials, multiply_partials
 

@@ -69,3 +69,18 @@ def test_short_window_and_a_series_without_noise_are_refused():
         Arma().check(["SPY"], 29)
     with pytest.raises(ModelError, match="did not converge"):
         Arma(order=(3, 2)).fit(np.sin(np.arange(300) / 3))
+
+
+def test_cancelling_roots_are_flagged_and_get_no_t_ratios():
+    model, misleading = Arma(order=(1, 1)), 0
+    for seed in range(30):
+        fit = model.fit(np.random.default_rng(seed).standard_normal(250))
+        misleading += (fit.coefficients / fit.standard_errors)[["ar1", "ma1"]].abs().max() > 5
+        assert fit.cancelling_roots
+        assert "nearly cancel" in fit.cautions()[0]
+        assert fit.coefficient_table().set_index("term").t[["ar1", "ma1"]].isna().all()
+    assert misleading > 3
+
+    real = model.fit(lfilter([1, 0.4], [1, -0.5], NOISE))
+    assert not real.cautions()
+    assert real.coefficient_table().t.notna().all()

@@ -1,13 +1,15 @@
-"""Tests of a series: for autocorrelation, and for a unit root."""
+"""The sample ACF, the Ljung-Box test and the augmented Dickey-Fuller test of one series.
 
-from typing import NamedTuple
+Every ARMA fit runs them, so they are written here: statsmodels takes longer to import than a
+backtest takes to fit. The tests check them against it.
+"""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from models.forecaster import Floats
-
-SIGNIFICANCE = 0.05
 
 
 class UnitRootTest(NamedTuple):
@@ -24,26 +26,24 @@ def autocorrelations(values: Floats, lags: int) -> Floats:
     return products / float(centred @ centred)
 
 
-def ljung_box(residuals: Floats, lag_terms: int) -> float:
-    """The p-value for no autocorrelation, over 20 lags or a fifth of a shorter series.
-
-    `lag_terms` is the number of AR and MA terms fitted; at least two more lags are tested.
-    """
+def ljung_box(residuals: Floats, lags: int, fitted_terms: int = 0) -> tuple[float, float]:
+    """The statistic and the p-value for no autocorrelation up to `lags`."""
     from scipy.special import chdtrc
 
     length = len(residuals)
-    lags = max(min(20, length // 5), lag_terms + 2)
     squares = autocorrelations(residuals, lags) ** 2 / (length - np.arange(1, lags + 1))
-    return float(chdtrc(lags - lag_terms, length * (length + 2) * squares.sum()))
+    statistic = float(length * (length + 2) * squares.sum())
+    return statistic, float(chdtrc(lags - fitted_terms, statistic))
 
 
-def dickey_fuller(values: Floats) -> UnitRootTest:
-    """Test with a constant at the 5% level, with BIC choosing up to 24 lagged changes."""
+def dickey_fuller(values: Floats, criterion: Literal["aic", "bic"]) -> UnitRootTest:
+    """Test with a constant at the 5% level; the criterion chooses up to 24 lagged changes."""
     most = min(int(np.ceil(12 * (len(values) / 100) ** 0.25)), len(values) // 3 - 2, 24)
     triangle, rows = _change_regression(values, most)
     squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]
+    penalty = np.log(rows) if criterion == "bic" else 2
     with np.errstate(divide="ignore", invalid="ignore"):  # A straight line is fitted exactly.
-        lags = int(np.argmin(rows * np.log(squares) + np.log(rows) * np.arange(most + 1)))
+        lags = int(np.argmin(rows * np.log(squares) + penalty * np.arange(most + 1)))
         triangle, rows = _change_regression(values, lags)
         # With the level moved to the last place among the regressors, its t-ratio can be read off.
         reordered = triangle[:, [0, *range(2, lags + 2), 1, -1]]
