@@ -10,7 +10,7 @@ from sqlalchemy import delete, exists, select
 
 from storage.database import Database, Transaction
 from storage.errors import StorageError, explain
-from storage.tables import cells, fits, panels, retrainings, runs
+from storage.tables import cells, fits, panels, retrainings, runs, terms
 
 # SQLite keeps a database's latest transactions in these files beside it.
 LOG_ENDINGS = ("-wal", "-shm")
@@ -86,7 +86,8 @@ def delete_run(transaction: Transaction, run_id: int) -> None:
     transaction.execute(delete(runs).where(runs.c.id == run_id))
     still_used = exists().where(cells.c.cell_id == runs.c.id)
     transaction.execute(delete(runs).where(runs.c.id.in_(members), ~still_used))
-    transaction.execute(delete(panels).where(~exists().where(runs.c.panel_id == panels.c.id)))
+    unused = (~exists().where(user.c.panel_id == panels.c.id) for user in (runs, terms))
+    transaction.execute(delete(panels).where(*unused))
 
 
 def prune_fits(database: Database) -> int:

@@ -205,6 +205,8 @@ terms = Table(
     _required("status", Text),
     _required("settings", JSON),
     _required("model_versions", JSON),
+    # The prices that these terms used, once a change of predictors has replaced them.
+    Column("panel_id", Integer, index=True),
     CheckConstraint("status IN ('active', 'paused', 'closed')", name="status"),
 )
 
@@ -220,6 +222,65 @@ events = Table(
     Index(None, "run_id"),
 )
 
+# Cash for a distribution that the vendor posted late, moved or withdrew.
+corrections = Table(
+    "corrections",
+    metadata,
+    _part_of("run_id", "runs"),
+    _key("date", Date),
+    _key("symbol", Text),
+    _key("ex_date", Date),
+    _required("amount", Double),
+    sqlite_with_rowid=False,
+)
+
+# The days that `paper rewind` undid: their rows, by table.
+rewinds = Table(
+    "rewinds",
+    metadata,
+    _key("id", Integer),
+    Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+    _required("at", Instant),
+    _required("kept_until", Date),
+    _required("undone_until", Date),
+    _required("undone", JSON),
+    Index(None, "run_id"),
+)
+
+# The broker's paper account that an account is mirrored to. Keys are never stored.
+broker_links = Table(
+    "broker_links",
+    metadata,
+    _part_of("run_id", "runs"),
+    Column("broker_account", Text, nullable=False, unique=True),
+    _required("prefix", Text),  # of its orders' ids
+    _required("linked_at", Instant),
+    _required("adopted", JSON),  # by symbol: shares at the broker that are ours without a fill
+    Column("seen", JSON),  # the broker's books at the last sync
+    _required("problems", JSON),
+)
+
+# Each order is stored before it is posted, so that it can be looked up after any doubt.
+broker_orders = Table(
+    "broker_orders",
+    metadata,
+    _key("client_id", Text),
+    Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+    _required("session", Date),
+    _required("symbol", Text),
+    _required("quantity", Integer),  # signed
+    _required("intent", Text),
+    _required("opens_at", Instant),  # of its session
+    _required("sent_at", Instant),
+    _required("status", Text),
+    Column("broker_id", Text),
+    _required("filled", Double),  # signed
+    Column("price", Double),
+    Column("filled_at", Instant),
+    Column("message", Text),
+    Index(None, "run_id"),
+)
+
 # Bars as first seen, from Yahoo (no run) or from a paper account's files.
 series = Table(
     "series",
@@ -228,6 +289,7 @@ series = Table(
     Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE")),
     _required("symbol", Text),
     Column("exchange", Text),
+    Column("kind", Text),  # Yahoo's type of instrument, such as INDEX or FUTURE
     UniqueConstraint("symbol", "run_id"),
 )
 

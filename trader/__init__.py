@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from trader.research.fit import fit as fit
     from trader.research.sweep import sweep as sweep
     from trader.results.backtest import Result as Result
+    from trader.runlog.listing import runs as runs
+    from trader.runlog.lookup import annotate as annotate
     from trader.runlog.lookup import load as load
-    from trader.runlog.lookup import runs as runs
+    from trader.runlog.side_by_side import compare_runs as compare_runs
 
 _HOMES = {
     "Arma": "models.arma.model",
@@ -46,7 +48,9 @@ _HOMES = {
     "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",
-    "runs": "trader.runlog.lookup",
+    "runs": "trader.runlog.listing",
+    "annotate": "trader.runlog.lookup",
+    "compare_runs": "trader.runlog.side_by_side",
     "sweep": "trader.research.sweep",
 }
 

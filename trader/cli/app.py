@@ -16,7 +16,7 @@ from trader.cli.init import init
 from trader.cli.prices import prices
 from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, sweep
-from trader.cli.runs import export, report, runs, show
+from trader.cli.runs import export, name, note, report, runs, show
 from trader.core.errors import EXPECTED_ERRORS
 from trader.text.escaping import printable
 
@@ -39,6 +39,8 @@ for command in (
     report,
     runs,
     show,
+    name,
+    note,
     export,
     prices,
     identify,

@@ -17,5 +17,7 @@ Overrides = Annotated[
 Jobs = Annotated[int | None, Option("--jobs", min=1, help="Cores to use. Default: all.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 DatabasePath = Annotated[Path, Option("--db", help="The SQLite database.")]
-RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or a paper account's name.")]
+RunName = Annotated[
+    str, Argument(metavar="RUN", help="A run's id or name, or a paper account's name.")
+]
 AccountConfig = Annotated[Path, Argument(metavar="CONFIG", help="The account's TOML config.")]

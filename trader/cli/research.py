@@ -5,12 +5,14 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, Overrides
+from trader.core.errors import InputError
 
 if TYPE_CHECKING:
     from trader.results.run import RunResult
+    from trader.runlog.side_by_side import SideBySide
 
 log = logging.getLogger("trader")
 
@@ -30,7 +32,7 @@ def backtest(
     from trader.research.backtest import backtest
 
     result = backtest(read_config(config, overrides), db=db, jobs=jobs)
-    _finish(result, as_json, db, open_report)
+    _finish(result, [str(result.run)], as_json, db, open_report)
 
 
 def sweep(
@@ -57,11 +59,17 @@ def sweep(
     for key, values in map(split_assignment, vary or []):
         axes.setdefault(key, []).extend(parse_values(values))
     result = sweep(read_config(config, overrides), vary=axes, db=db, jobs=jobs, cluster=cluster)
-    _finish(result, as_json, db, open_report)
+    _finish(result, [str(result.run)], as_json, db, open_report)
 
 
 def compare(
-    config: Config = None,
+    subjects: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[CONFIG | RUN RUN...]",
+            help="A TOML config whose models to compare, or two or more stored runs.",
+        ),
+    ] = None,
     models: Annotated[
         str, Option(help="Kinds, or tables such as {kind=arma,order=[1,0]}, between commas.")
     ] = "subset-var,var,arma",
@@ -72,7 +80,13 @@ def compare(
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Set models side by side on the same dates."""
+    """Set models side by side on the same dates, or stored runs."""
+    if subjects and len(subjects) > 1:
+        if overrides:
+            raise InputError("--set changes a config. Stored runs are compared as they are.")
+        _compare_runs(subjects, as_json, db, open_report)
+        return
+    config = Path(subjects[0]) if subjects else None
     from trader.config.overrides import parse_values
     from trader.config.reader import read_config
     from trader.research.compare import compare
@@ -84,10 +98,18 @@ def compare(
         db=db,
         jobs=jobs,
     )
-    _finish(result, as_json, db, open_report)
+    _finish(result, [str(result.run)], as_json, db, open_report)
 
 
-def _finish(result: "RunResult", as_json: bool, db: Path, open_report: bool) -> None:
+def _compare_runs(names: list[str], as_json: bool, db: Path, open_report: bool) -> None:
+    from trader.runlog.side_by_side import compare_runs
+
+    _finish(compare_runs(*names, db=db), names, as_json, db, open_report)
+
+
+def _finish(
+    result: "RunResult | SideBySide", names: list[str], as_json: bool, db: Path, open_report: bool
+) -> None:
     from trader.cli.output import print_result, print_text
     from trader.cli.runs import write_report
 
@@ -95,5 +117,5 @@ def _finish(result: "RunResult", as_json: bool, db: Path, open_report: bool) -> 
     if open_report:
         log.info("Wrote %s", write_report(result, None, open_report=True))
     elif not as_json:
-        where = "" if db == DEFAULT_DB else f" --db {shlex.quote(str(db))}"
-        print_text(f"Charts: trader report {result.run}{where} --open")
+        where = [] if db == DEFAULT_DB else ["--db", str(db)]
+        print_text(f"Charts: trader report {shlex.join([*names, *where])} --open")

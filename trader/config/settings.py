@@ -1,5 +1,6 @@
 """The settings of a run. Each description is also the comment that `trader init` writes."""
 
+import json
 from typing import Any, Self
 
 from pydantic import Field
@@ -18,6 +19,9 @@ class Trading(SettingsTable):
     cash: float = Field(100_000.0, gt=0, le=1e15, description="at the start")
     start: Day | None = Field(
         None, description="first signal; default: the first full window, or an account's first step"
+    )
+    benchmark: str | None = Field(
+        None, description="a symbol in the data to compare with; default: the targets"
     )
     holdout: Day | None = Field(
         None, description="reserve the days from this one on, for `trader holdout`"
@@ -51,3 +55,13 @@ class Settings(SettingsTable):
             for section, table in plain.items()
             for key, value in table.items()
         }
+
+    def __repr__(self) -> str:
+        """The model, and whatever else is not at its default, a key a line."""
+        defaults = type(self)().flat()
+        changed = {key: value for key, value in self.flat().items() if value != defaults.get(key)}
+        return "\n".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in changed.items()
+        )
+
+    __str__ = __repr__

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,14 +11,30 @@ from storage.database import Database
 from storage.fits import StoredFit, read_fits
 from storage.runs import DailyRows, RunRow
 from trader.analysis import wording
+from trader.analysis.performance import period_returns
 from trader.analysis.portfolio import Portfolio
 from trader.config.registry import load_fit
+from trader.results.plotting import equity_figure
 from trader.results.run import RunResult
 from trader.text.terminal import Page
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
 
 class Result(RunResult):
-    """A backtest, or one cell of a sweep. `signals`, `trades` and `pnl` are DataFrames."""
+    """A backtest, or one cell of a sweep. Printing it gives its summary and verdict.
+
+    `returns`, `equity`, `positions`, `weights` and `benchmark` are indexed by date, so pandas and
+    quantstats take them as they are. `signals`, `trades`, `pnl`, `models` and `prices` are the
+    tables that `trader export` prints, with the date as a column. `metrics` and `summary` hold
+    the figures, and `settings` all that the run was made with.
+
+        result = trader.backtest()
+        result.summary["finding"], result.metrics["sharpe"]
+        result.returns.resample("YE").std()
+        result.plot()
+    """
 
     exports: tuple[str, ...] = ("signals", "trades", "pnl", "models", "prices")
 
@@ -45,6 +61,37 @@ class Result(RunResult):
         metrics: dict[str, Any] = self.summary["metrics"]
         return metrics
 
+    @property
+    def equity(self) -> pd.Series:
+        """Cash plus holdings at each close, from the day of the first signal."""
+        return self.portfolio.pnl["equity"]
+
+    @property
+    def returns(self) -> pd.Series:
+        """Each period's simple return after costs. They compound to `metrics["total_return"]`."""
+        return period_returns(self.equity, self.settings.trading.cash).rename("strategy")
+
+    @property
+    def benchmark(self) -> pd.Series:
+        """The benchmark's returns, on the dates of `returns`."""
+        held = self.portfolio.buy_and_hold
+        return period_returns(held, self.settings.trading.cash).rename("benchmark")
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """The shares held at each close, with a column a traded symbol. Shorts are negative."""
+        return self.portfolio.shares.copy()
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """Each position's signed value at the close, as a fraction of equity."""
+        return self.portfolio.holdings.div(self.equity, axis=0)
+
+    def plot(self) -> "Figure":
+        """A plotly figure of equity and drawdown beside the benchmark's. `.show()` opens it."""
+        curves = {"Strategy": self.equity, "Benchmark": self.portfolio.buy_and_hold}
+        return equity_figure(pd.DataFrame(curves), self.page().title)
+
     @cached_property
     def portfolio(self) -> Portfolio:
         return Portfolio(self.settings, self.panel, self.history)
@@ -69,8 +116,9 @@ class Result(RunResult):
 
     def page(self) -> Page:
         settings, summary = self.settings, self.summary
+        named = f" ({self.row.label})" if self.row.label else ""
         return Page(
-            f"Run {self.run}: {wording.headline(settings, summary)}",
+            f"Run {self.run}{named}: {wording.headline(settings, summary)}",
             wording.verdict(settings, summary),
             [wording.performance_table(summary), wording.trading_table(summary)],
             list(wording.caveats(settings, summary)),

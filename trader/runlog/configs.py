@@ -1,32 +1,34 @@
-"""Settings taken from a stored run."""
+"""The settings of a stored run, to run it again or to open an account with."""
 
 from storage.database import DatabaseSource
 from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.sources import SAMPLE
-from trader.results.backtest import Result
-from trader.runlog.lookup import load
+from trader.runlog.lookup import load, single_run
 
 
-def inherited_settings(run: str, db: DatabaseSource) -> tuple[Settings, str]:
-    """Settings that give a stored run's signals, on past days and on new ones, and a heading."""
-    result = load(run, db=db)
-    if not isinstance(result, Result):
-        raise InputError(
-            f"Run {run} is a {result.row.kind}. Pick one of its cells, by the id that"
-            f" `trader export {run} cells` gives."
-        )
+def inherited_settings(run: str, db: DatabaseSource, *, account: bool) -> tuple[Settings, str]:
+    """Settings that give a stored run's signals, and a heading that says what they are for.
+
+    They keep the run's dates. Those for an `account` have none: it trades from its first step on.
+    """
+    result = single_run(load(run, db=db))
     settings = result.settings
-    heading = f"The settings of run {result.run}."
-    if settings.data.end:
-        heading += f" That run stopped at data.end = {settings.data.end}; an account goes on."
     if not (settings.data.files or settings.data.symbols or result.panel.symbols == list(SAMPLE)):
         raise InputError(
-            f"Run {run} took its prices from Python, so a config cannot name them."
-            " Save them to a file, and run the backtest with data.files."
+            f"Run {run} took its prices from Python, so a config cannot name them. `trader rerun"
+            f" {run}` repeats it, and `trader export {run} prices` writes them as a file."
         )
-    if settings.trading.start:
-        heading += " Remove trading.start for an account that begins at its first step."
     anchor = settings.schedule.anchor or result.panel.dates[0].date()
-    settings = settings.changed("schedule", anchor=anchor).changed("data", end=None)
-    return settings.model_copy(update={"name": f"{settings.name[:80]}-{result.run}"}), heading
+    settings = settings.changed("schedule", anchor=anchor)
+    settings = settings.model_copy(update={"name": f"{settings.name[:80]}-{result.run}"})
+    if not account:
+        return settings, (
+            f"The settings of run {result.run}, with its dates: `trader backtest` repeats it."
+            f" For a paper account, use `trader init --from {result.run} --account`."
+        )
+    settings = settings.changed("data", end=None).changed("trading", start=None, holdout=None)
+    return settings, (
+        f"A paper account with the settings of run {result.run}."
+        " `trader paper step` opens it on the latest trading day."
+    )
