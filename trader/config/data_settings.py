@@ -1,14 +1,68 @@
 """The `[data]` table: where prices come from, and how they become a model's inputs."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from strategies.rules import SettingsTable
 from trader.config.fields import Day, Names
 from trader.config.file_format import FileFormat
 
-Transform = Literal["return", "difference"]
+Transform = Literal["return", "difference", "level"]
+Frequency = Literal["as-given", "weekly", "monthly"]
+
+MAX_DELAY = 260
+_RELEASE = re.compile(
+    r"(?P<period>period)(?: *\+ *(?P<later>\d{1,3}) *days?)?|(?P<days>\d{1,3}) *days?"
+)
+_DERIVED = re.compile(
+    r"(.+)\.(?:(overnight|intraday|range|volume_change)|(return|volatility)_([1-9]\d{0,3}))"
+)
+
+
+class Release(NamedTuple):
+    """When a value becomes known, counted from its date."""
+
+    after_period: bool = False  # not before the end of the period that starts on that date
+    calendar_days: int = 0
+    trading_days: int = 0
+
+    @classmethod
+    def of(cls, delay: object) -> Self:
+        if type(delay) is int and 0 <= delay <= MAX_DELAY:
+            return cls(trading_days=delay)
+        if isinstance(delay, str) and (match := _RELEASE.fullmatch(delay)):
+            return cls(bool(match["period"]), int(match["later"] or match["days"] or 0))
+        raise ValueError(
+            f'use a count of trading days up to {MAX_DELAY}, "period", "period + 15 days"'
+            ' or "45 days"'
+        )
+
+
+class Derived(NamedTuple):
+    """A series made from another's bars, such as SPY.range or SPY.return_20."""
+
+    name: str
+    source: str
+    recipe: str
+    days: int  # the earlier bars that a value needs
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        if match := _DERIVED.fullmatch(name):
+            return cls(name, match[1], match[2] or match[3], int(match[4] or 0))
+        raise ValueError(
+            f"{name} is no derived series. Write a symbol, a dot and one of overnight, intraday,"
+            " range, volume_change, return_N or volatility_N, as in SPY.return_20"
+        )
+
+
+def _checked_delay(delay: object) -> object:
+    if isinstance(delay, str) and delay.isdecimal():
+        delay = int(delay)
+    Release.of(delay)
+    return delay
 
 
 class Data(SettingsTable):
@@ -18,15 +72,21 @@ class Data(SettingsTable):
     start: Day | None = Field(None, description="first day of data used")
     end: Day | None = Field(None, description="last day of data used")
     offline: bool = Field(False, description="use what is stored from Yahoo, and fetch nothing")
-    frequency: Literal["as-given", "weekly"] = Field(
-        "as-given", description="weekly keeps each week's last trading day"
+    frequency: Frequency = Field(
+        "as-given", description="weekly or monthly makes such bars from daily ones"
     )
-    changes: Transform = Field("return", description="what models see: return or difference")
+    changes: Transform = Field("return", description="what models see: return, difference or level")
     transform: dict[str, Transform] = Field(
-        {}, description="by symbol; difference suits yields and prices that can be negative"
+        {}, description="by symbol; difference suits yields, and level a VIX or an indicator"
     )
-    delay: dict[str, Annotated[int, Field(ge=0, le=260)]] = Field(
-        {}, description="by symbol: trading days until a value is published"
+    derived: Names = Field(
+        [], description='predictors made from bars, such as "SPY.range" or "SPY.return_20"'
+    )
+    delay: dict[str, Annotated[int | str, BeforeValidator(_checked_delay)]] = Field(
+        {}, description='by symbol: trading days until a value is known, or "period + 15 days"'
+    )
+    index: dict[str, bool] = Field(
+        {}, description="by symbol: whether it is an index, whose open cannot be traded"
     )
     exchange: dict[str, str] = Field(
         {}, description="by symbol: a calendar's code, such as XNYS, XTKS or 24/7"
@@ -35,6 +95,22 @@ class Data(SettingsTable):
         [], description="symbols with dividends and splits but no adjusted close, and raw closes"
     )
     format: FileFormat = Field(default_factory=FileFormat)
+
+    def transform_of(self, symbol: str) -> Transform:
+        return self.transform.get(symbol, self.changes)
+
+    def release_of(self, symbol: str) -> Release:
+        return Release.of(self.delay.get(symbol, 0))
+
+    def parts_of(self, symbol: str) -> list[str]:
+        """The series that stand for a symbol in a model: its night and its day, or else itself."""
+        parts = [f"{symbol}.overnight", f"{symbol}.intraday"]
+        return parts if all(part in self.derived for part in parts) else [symbol]
+
+    @field_validator("derived")
+    @classmethod
+    def _known_recipes(cls, names: list[str]) -> list[str]:
+        return [Derived.of(name).name for name in dict.fromkeys(names)]
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

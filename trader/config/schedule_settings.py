@@ -12,6 +12,7 @@ MAX_DAYS = 10**9
 
 class Schedule(SettingsTable):
     window: int = Field(250, ge=1, le=MAX_DAYS, description="rows fitted; lags come on top")
+    expanding: bool = Field(False, description="fit all rows so far; window is then the fewest")
     retrain_every: Literal["week", "month", "quarter"] | int = Field(
         "month", description="week, month, quarter or a count of trading days"
     )

@@ -6,14 +6,22 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from trader.config.data_settings import Derived
 from trader.config.settings import Settings
 from trader.core.errors import InputError
-from trader.data.panel import Panel
+from trader.data.derived import check_source, derive
+from trader.data.indices import named_as_index
+from trader.data.opens import NextOpen, judge_opens
+from trader.data.panel import STALE_AFTER, Panel
 from trader.data.sources import Listing
-from trader.data.timing import Rows, arrival_rows, trading_clock
+from trader.data.spans import Rows, Spans
+from trader.data.timing import arrival_rows, fresh_until, trading_clock, undated
 from trader.text.numbers import plural
 
-OPENS_JUDGED = 20
+_PERIODS_PER_YEAR = {"weekly": 52, "monthly": 12}
+
+# One series' part of a panel, by the name of each array.
+Column = dict[str, Any]
 
 
 def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None = None) -> Panel:
@@ -24,83 +32,137 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
     """
     clock = trading_clock(listings, settings)
     _check_overlap(listings)
-    every_row = np.arange(len(clock.dates))
-    # For each symbol and row of the clock: the latest bar known (-1 before the first), and its age.
+    for problem in undated(listings, settings).values():
+        raise InputError(problem)
+    derived = [Derived.of(name) for name in settings.data.derived]
+    for series in derived:
+        check_source(series, listings[series.source].bars)
+
+    rows = clock.period_ends(settings.data.frequency)
+    # For each symbol and row: the latest bar known (-1 before the first), and its age.
     latest, ages = {}, {}
     for symbol, listing in listings.items():
         arrivals = arrival_rows(symbol, listing, clock, settings, listing.bars.index)
-        latest[symbol] = arrivals.searchsorted(every_row, side="right") - 1
-        ages[symbol] = every_row - arrivals[latest[symbol]]
-    weekly = settings.data.frequency == "weekly"
-    rows = clock.week_ends() if weekly else every_row
+        latest[symbol] = arrivals.searchsorted(rows, side="right") - 1
+        fresh = fresh_until(symbol, listing, clock, settings, arrivals)
+        ages[symbol] = (rows - fresh[latest[symbol]]).clip(min=0)
     if frozen is None:
-        rows = rows[np.min([bars[rows] for bars in latest.values()], axis=0) >= 0]
-        if len(rows) < 2:
-            raise InputError(f"Too little history: the series share {plural(len(rows), 'day')}.")
+        begun = [bars >= 0 for bars in latest.values()]
+        kept = np.all(begun + [latest[each.source] >= each.days for each in derived], axis=0)
+        if kept.sum() < 2:
+            raise InputError(f"Too little history: the series share {plural(kept.sum(), 'day')}.")
     else:
-        rows = rows[clock.dates[rows] > frozen.dates[-1]]
-    columns = [
-        _column(symbol, listings[symbol].bars, latest[symbol][rows], settings, frozen)
-        | {"age": ages[symbol][rows]}
-        for symbol in listings
-    ]
-    arrays = {name: np.column_stack([column[name] for column in columns]) for name in columns[0]}
-    periods = frozen.periods_per_year if frozen else 52 if weekly else clock.periods_per_year
-    return Panel(clock.dates[rows], list(listings), periods, **arrays)
+        kept = clock.dates[rows] > frozen.dates[-1]
+
+    columns, spans = {}, {}
+    for symbol, listing in listings.items():
+        spans[symbol] = _spans(symbol, listing.bars, latest[symbol][kept], frozen)
+        columns[symbol] = _listed_column(symbol, listing, spans[symbol], settings, frozen)
+        columns[symbol]["age"] = ages[symbol][kept]
+    for series in derived:
+        source = series.source
+        columns[series.name] = _derived_column(
+            series, listings[source].bars, spans[source], columns[source], settings, frozen
+        )
+    symbols = frozen.symbols if frozen else list(columns)
+    arrays = {
+        name: np.column_stack([columns[symbol][name] for symbol in symbols])
+        for name in Panel.ARRAYS
+    }
+    if frozen:
+        return Panel(clock.dates[rows[kept]], symbols, frozen.periods_per_year, **arrays)
+    arrays["change"][0] = np.nan
+    periods = clock.periods_per_year
+    periods = min(periods, _PERIODS_PER_YEAR.get(settings.data.frequency, periods))
+    return Panel(clock.dates[rows[kept]], symbols, periods, **arrays)
+
+
+def recast(frozen: Panel, listings: dict[str, Listing], settings: Settings) -> Panel:
+    """The frozen days with other predictors: targets and traded symbols stay as they are.
+
+    Every other series is aligned afresh. Until all have begun it is stale, and has no change.
+    """
+    fresh = align(listings, settings)
+    rows = fresh.dates.searchsorted(frozen.dates, side="right") - 1
+    arrays = {name: getattr(fresh, name)[rows.clip(min=0)] for name in Panel.ARRAYS}
+    arrays["age"][rows < 0] = STALE_AFTER + 1
+    kept = list({*settings.trading.targets, *settings.traded}.intersection(frozen.symbols))
+    for name, values in arrays.items():
+        values[:, fresh.columns(kept)] = getattr(frozen, name)[:, frozen.columns(kept)]
+    return Panel(frozen.dates, fresh.symbols, frozen.periods_per_year, **arrays)
 
 
 def real_opens(symbol: str, bars: pd.DataFrame) -> Floats:
     """Each open, or NaN where nobody could have traded at it."""
-    if symbol.startswith("^"):
-        return np.full(len(bars), np.nan)
-    opens, close = bars["open"].to_numpy(), bars["close"].to_numpy()
-    copied = np.isclose(opens, [close, np.append(np.nan, close[:-1])], 1e-9, 0).any(axis=0)
-    rows, copied_before = np.arange(len(opens)), np.append(0, copied.cumsum())
-    judged = np.minimum(rows, OPENS_JUDGED)
-    stale = 2 * (copied_before[rows] - copied_before[rows - judged]) > judged
-    return np.where((opens > 0) & ~stale, opens, np.nan)
+    return judge_opens(bars, named_as_index(symbol))[0]
 
 
-def _column(
-    symbol: str, bars: pd.DataFrame, latest: Rows, settings: Settings, frozen: Panel | None
-) -> dict[str, Any]:
-    """One symbol's part of the panel, where `latest` is the bar known on each day."""
-    dates = bars.index.to_numpy().astype("datetime64[D]")
-    closes = bars["close"].to_numpy()
+def _spans(symbol: str, bars: pd.DataFrame, latest: Rows, frozen: Panel | None) -> Spans:
     if frozen is None:
-        first_bar, first_close = latest[0], np.nan
+        first_bar = latest[0]
     else:
-        column = frozen.symbols.index(symbol)
-        first_bar = dates.searchsorted(frozen.bar_date[-1, column], side="right") - 1
-        first_close = frozen.close[-1, column]
+        last_used = frozen.bar_date[-1, frozen.symbols.index(symbol)]
+        first_bar = bars.index.searchsorted(last_used, side="right") - 1
         latest = np.maximum(latest, first_bar)
-    previous = np.append(first_bar, latest)[:-1]
-    close = closes[latest]
-    if frozen is not None:  # A revision adopted since must not move a market that is closed.
-        close = np.where(latest == first_bar, first_close, close)
-    by_difference = settings.data.transform.get(symbol, settings.data.changes) == "difference"
-    if symbol in settings.traded or not by_difference:
-        _check_positive(symbol, close, dates[latest], symbol in settings.traded)
+    return Spans(np.append(first_bar, latest)[:-1], latest)
 
-    paid = _sums_between(bars["distribution"].to_numpy(), previous, latest)
-    before = np.append(first_close, close)[:-1]
-    opening = np.minimum(previous + 1, latest) if settings.data.frequency == "weekly" else latest
+
+def _last_close(symbol: str, frozen: Panel | None) -> float:
+    return float(frozen.close[-1, frozen.symbols.index(symbol)]) if frozen else np.nan
+
+
+def _listed_column(
+    symbol: str, listing: Listing, spans: Spans, settings: Settings, frozen: Panel | None
+) -> Column:
+    bars, data, latest = listing.bars, settings.data, spans.latest
+    dates = bars.index.to_numpy().astype("datetime64[D]")[latest]
+    close, last_close = bars["close"].to_numpy()[latest], _last_close(symbol, frozen)
+    if frozen is not None:  # A revision adopted since must not move a market that is closed.
+        close = np.where(spans.lengths.cumsum() == 0, last_close, close)
+    transform = data.transform_of(symbol)
+    if symbol in settings.traded or transform == "return":
+        _check_positive(symbol, close, dates, symbol in settings.traded)
+
+    paid = spans.reduce(np.add, bars["distribution"].to_numpy(), 0.0)
+    before = np.append(last_close, close)[:-1]
+    if transform == "level":
+        change = close
+    else:
+        change = close + paid - before if transform == "difference" else (close + paid) / before - 1
+    is_index = data.index.get(symbol, getattr(listing, "is_index", False) or named_as_index(symbol))
+    opens, next_open = judge_opens(bars, is_index)
+    opening = latest if data.frequency == "as-given" else spans.first
     return {
-        "bar_date": dates[latest],
-        "open": np.where(latest > previous, real_opens(symbol, bars)[opening], np.nan),
+        "bar_date": dates,
+        "open": np.where(spans.lengths > 0, opens[opening], np.nan),
         "close": close,
+        "before": before,
         "distribution": paid,
-        "change": close + paid - before if by_difference else (close + paid) / before - 1,
+        "change": change,
         "split_factor": bars["split_factor"].to_numpy()[latest],
+        "next_open": next_open[latest],
     }
 
 
-def _sums_between(values: Floats, previous: Rows, latest: Rows) -> Floats:
-    """Sum `values` over each span (previous, latest]. The spans follow one another."""
-    spans = latest - previous
-    inside = values[previous[0] + 1 : latest[-1] + 1] if len(spans) else values[:0]
-    owner = np.repeat(np.arange(len(spans)), spans)
-    return np.bincount(owner, inside, minlength=len(spans)).astype(float)
+def _derived_column(
+    series: Derived,
+    bars: pd.DataFrame,
+    spans: Spans,
+    source: Column,
+    settings: Settings,
+    frozen: Panel | None,
+) -> Column:
+    by_difference = settings.data.transform_of(series.source) != "return"
+    last_level = _last_close(series.name, frozen)
+    level, value = derive(series, bars, spans, source, last_level, by_difference=by_difference)
+    return source | {
+        "open": np.full(len(level), np.nan),
+        "close": level,
+        "distribution": np.zeros(len(level)),
+        "change": value,
+        "split_factor": np.ones(len(level)),
+        "next_open": np.full(len(level), NextOpen.DERIVED, np.int64),
+    }
 
 
 def _check_overlap(listings: dict[str, Listing]) -> None:
@@ -120,6 +182,6 @@ def _check_positive(symbol: str, close: Floats, dates: Any, traded: bool) -> Non
             "A traded symbol needs positive prices: correct it, or set data.start or data.end."
             if traded
             else f'A return needs positive prices: set data.transform = {{ "{symbol}" ='
-            ' "difference" }, or correct the file.'
+            ' "difference" } or "level", or correct the file.'
         )
         raise InputError(f"{symbol} closes at {close[bad[0]]:g} on {dates[bad[0]]}. {remedy}")

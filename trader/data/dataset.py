@@ -1,15 +1,18 @@
 """Settings and prices brought together: targets resolved, series aligned, oddities noted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from trader.config.data_settings import Derived
 from trader.config.settings import Settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.alignment import align
 from trader.data.checks import long_gaps, possible_splits
+from trader.data.opens import NextOpen
 from trader.data.panel import STALE_AFTER, Panel
 from trader.data.sources import Listing
 from trader.text.numbers import listed
@@ -23,9 +26,48 @@ class Dataset:
 
 
 def build_dataset(listings: dict[str, Listing], settings: Settings) -> Dataset:
+    """Align the series. Days from `trading.holdout` on are left out."""
     settings = resolve_targets(settings, list(listings))
+    listings = _before_holdout(listings, settings)
     panel = align(listings, settings)
     return Dataset(settings, panel, list(_notes(listings, panel, settings)))
+
+
+def _before_holdout(listings: dict[str, Listing], settings: Settings) -> dict[str, Listing]:
+    if (holdout := settings.trading.holdout) is None:
+        return listings
+    kept = {}
+    for symbol, listing in listings.items():
+        bars = listing.bars
+        kept[symbol] = replace(listing, bars=bars[bars.index < pd.Timestamp(holdout)])
+        if kept[symbol].bars.empty:
+            raise InputError(
+                f"trading.holdout ({holdout}) reserves every day of {symbol}, which starts on"
+                f" {bars.index[0].date()}. Choose a later date."
+            )
+    return kept
+
+
+def model_series(symbols: list[str], settings: Settings) -> list[str]:
+    """The columns of a panel that models see. A symbol's two parts of the day take its place."""
+    seen = model_symbols(symbols, settings)
+    return [symbol for symbol in seen if settings.data.parts_of(symbol) == [symbol]]
+
+
+def untradable_series(series: list[str], settings: Settings) -> list[str]:
+    """Those that need no equation: levels, derived series, and values released by the calendar."""
+    data = settings.data
+    aims = {part for target in settings.trading.targets for part in data.parts_of(target)}
+    return [
+        name
+        for name in series
+        if name not in aims
+        and (
+            name in data.derived
+            or data.transform_of(name) == "level"
+            or isinstance(data.delay.get(name), str)
+        )
+    ]
 
 
 def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
@@ -40,15 +82,25 @@ def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
 
 def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     """Name the targets, and check every setting that refers to one."""
-    trading = settings.trading
+    trading, data = settings.trading, settings.data
+    symbols = [symbol for symbol in symbols if symbol not in data.derived]
+    _require(symbols, [Derived.of(name).source for name in data.derived], "data.derived")
     _require(symbols, [*trading.instruments, *trading.instruments.values()], "trading.instruments")
     modelled = model_symbols(symbols, settings)
     forecast = [name for name in modelled if name not in settings.model.get("predictors", [])]
-    targets = trading.targets or [*trading.instruments] or forecast[:1]
+    priced = [name for name in forecast if data.transform_of(name) != "level"]
+    targets = trading.targets or [*trading.instruments] or priced[:1]
     if targets == ["all"] and "all" not in symbols:
-        targets = forecast
+        targets = [name for name in priced if not any(data.release_of(name))]
     if not targets:
-        raise InputError("Every series is in model.predictors, so none is left to trade.")
+        raise InputError(
+            "Every series is a level, delayed or in model.predictors, so none is left to trade."
+        )
+    for target in set(targets).intersection(data.derived):
+        raise InputError(
+            f"{target} in trading.targets is a derived series, which cannot be traded."
+            f" Name {Derived.of(target).source} instead."
+        )
     _require(symbols, targets, "trading.targets")
     for target in targets:
         if target not in forecast:
@@ -58,7 +110,12 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     traded = settings.traded
     if repeated := [symbol for symbol in traded if traded.count(symbol) > 1]:
         raise InputError(f"{repeated[0]} would be traded twice. Check trading.targets.")
-    if delayed := [symbol for symbol in traded if settings.data.delay.get(symbol)]:
+    if levels := [symbol for symbol in targets if data.transform_of(symbol) == "level"]:
+        raise InputError(
+            f"{levels[0]} is a target, so its forecast must be of a rise or a fall, not of a level."
+            f' Set data.transform = {{ "{levels[0]}" = "return" }}, or choose another target.'
+        )
+    if delayed := [symbol for symbol in traded if any(data.release_of(symbol))]:
         raise InputError(f"{delayed[0]} is traded, so it cannot have a data.delay.")
     _check_positions(settings)
     return settings
@@ -99,8 +156,8 @@ def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> It
         yield f"The data starts on {panel.dates[0].date()}, when {newest} does."
     ended = [
         f"{symbol} on {listings[symbol].bars.index[-1].date()}"
-        for symbol, age in zip(panel.symbols, panel.age[-1], strict=True)
-        if age > STALE_AFTER
+        for symbol in panel.stale
+        if symbol in listings
     ]
     if ended:
         yield f"Prices end early for {listed(ended)}. Set data.end to stop there."
@@ -111,15 +168,32 @@ def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> It
     splits = [
         f"{symbol} on {finding.first}"
         for symbol, listing in listings.items()
-        if settings.data.transform.get(symbol, settings.data.changes) == "return"
+        if settings.data.transform_of(symbol) == "return"
         for finding in possible_splits(symbol, listing.bars.loc[panel.dates[0] :])
     ]
     if splits:
         yield f"Jumps that look like unadjusted splits: {listed(splits)}. See `trader data check`."
+    yield from _open_notes(panel, settings)
     if adjusted := [symbol for symbol, listing in listings.items() if listing.dividends_in_close]:
         yield (
             f"Closes of {listed(adjusted)} are taken to include their dividends, as yfinance's do"
             " by default. If they are raw, list them in data.unadjusted."
+        )
+
+
+def _open_notes(panel: Panel, settings: Settings) -> Iterator[str]:
+    if settings.trading.fill != "next-open":
+        return
+    lagging = panel.next_open[:, panel.columns(settings.traded)] == NextOpen.LAGGING
+    found = [
+        f"{symbol} (found on {panel.dates[days.argmax()].date()})"
+        for symbol, days in zip(settings.traded, lagging.T, strict=True)
+        if days.any()
+    ]
+    if found:
+        yield (
+            f"The opens of {listed(found)} lag the market, as an index's do, so orders fill at the"
+            " close while they lag. If it is an index, say so in data.index."
         )
 
 

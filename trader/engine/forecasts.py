@@ -6,68 +6,114 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from models.errors import ModelError
 from models.forecaster import Floats
 from storage.database import Database
 from storage.fits import read_fits
+from strategies.rules import Fill
 from trader.config.registry import load_fit
 from trader.data.panel import STALE_AFTER
+from trader.engine.horizon import SIGNAL_COLUMNS, held_days, held_forecasts
 from trader.engine.plan import Plan, Slot
 
 NO_FORECAST = "the model gave no forecast"
+FIT_FAILED = "the fit failed: "
 
 
 @dataclass(frozen=True)
 class Forecasts:
-    values: Floats  # (days, steps, targets); NaN where there is none
+    """A plan's forecasts, by the day on which they were made. NaN stands for none."""
+
+    values: Floats  # (days, steps, targets): of each day ahead, from close to close
+    by_fill: dict[Fill, Floats]  # (days, targets): of the time that a position would be held
+    traded: Floats  # those of the plan's own fill
     reasons: NDArray[np.object_]  # (days, targets): why there is none
+    notes: list[str]
     fit_seconds: float  # the processor time that the fits took, when they were computed
+
+    def signal_columns(self, rows: slice = slice(None)) -> dict[str, Floats]:
+        """What the signals of these days store, so that other fills can be replayed."""
+        return {SIGNAL_COLUMNS[fill]: held[rows].ravel() for fill, held in self.by_fill.items()}
+
+    def require_some(self) -> None:
+        """Raise ModelError if failed fits left no forecast on any day."""
+        if np.isnan(self.traded).all():
+            for reason in self.reasons.flat:
+                if reason.startswith(FIT_FAILED):
+                    raise ModelError(
+                        "Every fit failed, so there is no forecast to trade. The first failure: "
+                        + reason.removeprefix(FIT_FAILED)
+                    )
 
 
 def forecast(plan: Plan, database: Database, steps: int = 1) -> Forecasts:
-    """Forecast from each day of the plan, whose fits must be cached."""
-    targets = plan.settings.trading.targets
-    days = len(plan.panel) - plan.start
-    members = np.full((len(plan.lineup.members), days, steps, len(targets)), np.nan)
-    reasons = np.full((days, len(targets)), None)
+    """Forecast from each day of the plan, whose fits must be cached. `values` has `steps` days."""
+    settings, days = plan.settings, plan.panel[plan.start :]
+    parts = [settings.data.parts_of(target) for target in settings.trading.targets]
+    reach = max(steps, 1 + held_days(settings, days))
+    # By target: the forecasts of its overnight return, if that is a series, and of the rest.
+    night, rest = np.zeros((2, len(plan.lineup.members), len(days), reach, len(parts)))
+    reasons = np.full((len(days), len(parts)), None)
     seconds = 0.0
     for slot, keys in zip(plan.slots, plan.keys, strict=True):
-        served = [position for position, name in enumerate(targets) if name in slot.symbols]
-        columns = [slot.symbols.index(targets[position]) for position in served]
-        values, failures, slot_seconds = _slot_forecasts(plan, slot, keys, database, steps, columns)
-        members[slot.member][:, :, served] = values
+        values, failures, slot_seconds = _slot_forecasts(plan, slot, keys, database, reach)
+        served = []
+        for target, names in enumerate(parts):
+            for name, into in zip(reversed(names), (rest, night), strict=False):
+                if name in slot.symbols:
+                    into[slot.member, :, :, target] = values[:, :, slot.symbols.index(name)]
+                    served.append(target)
         seconds += slot_seconds
         _explain(reasons, failures, served)
         _explain(reasons, _staleness(plan, slot.symbols), served)
-    for position, instrument in enumerate(plan.settings.traded):
+    for position, instrument in enumerate(settings.traded):
         _explain(reasons, _staleness(plan, [instrument]), [position])
 
-    values = members.mean(axis=0)
-    if plan.lineup.combine == "vote":  # The vote's sign, in the size of the members' forecasts.
-        values = np.sign(members).mean(axis=0) * np.abs(members).mean(axis=0)
-    unexplained = ~reasons.astype(bool)
-    reasons[unexplained & ~np.isfinite(values[:, 0])] = NO_FORECAST
-    values = np.where(reasons.astype(bool)[:, None, :], np.nan, values)
-    return Forecasts(values, reasons, seconds)
+    whole = night[:, :, :steps] + rest[:, :, :steps]
+    next_day = whole[:, :, 0]
+    reasons[~reasons.astype(bool) & ~np.isfinite(next_day).all(axis=0)] = NO_FORECAST
+    absent = reasons.astype(bool)
+    by_fill, notes = {}, []
+    for fill in SIGNAL_COLUMNS:
+        held = held_forecasts(night, rest, settings, days, fill)
+        short_sighted = ~np.isfinite(held) & ~absent
+        combined = _combined(plan, np.where(short_sighted, next_day, held))
+        by_fill[fill] = np.where(absent, np.nan, combined)
+        if fill == settings.trading.fill and short_sighted.any():
+            notes.append(
+                "The forecaster cannot see beyond the next day, so that day's forecast was traded"
+                " for positions that were held later. To cure this, have it forecast every series."
+            )
+    values = np.where(absent[:, None], np.nan, _combined(plan, whole))
+    return Forecasts(values, by_fill, by_fill[settings.trading.fill], reasons, notes, seconds)
+
+
+def _combined(plan: Plan, members: Floats) -> Floats:
+    """The mean over the first axis; for a vote, its sign in the size of the members' forecasts."""
+    combined: Floats = members.mean(axis=0)
+    if plan.lineup.combine == "vote":
+        combined = np.sign(members).mean(axis=0) * np.abs(members).mean(axis=0)
+    return combined
 
 
 def _slot_forecasts(
-    plan: Plan, slot: Slot, keys: list[str], database: Database, steps: int, columns: list[int]
+    plan: Plan, slot: Slot, keys: list[str], database: Database, steps: int
 ) -> tuple[Floats, NDArray[np.object_], float]:
     start, end = plan.start, len(plan.panel)
-    values = np.full((end - start, steps, len(columns)), np.nan)
+    values = np.full((end - start, steps, len(slot.symbols)), np.nan)
     failures = np.full(end - start, None)
     seconds = 0.0
-    model, changes = slot.model, slot.changes
     spans = zip(plan.fit_rows, [*plan.fit_rows[1:], end], read_fits(database, keys), strict=True)
     for fitted, replaced, stored in spans:
-        first, window_start = max(fitted, start), fitted + 1 - slot.length
+        first = max(fitted, start)
         seconds += stored.seconds
         if stored.data is None:
-            failures[first - start : replaced - start] = f"the fit failed: {stored.error}"
+            failures[first - start : replaced - start] = f"{FIT_FAILED}{stored.error}"
             continue
-        fit = load_fit(stored.kind, stored.data)
-        ahead = model.forecast_each(fit, changes[window_start:replaced], replaced - first, steps)
-        values[first - start : replaced - start] = ahead[:, :, columns]
+        known = slot.changes[slot.rows(fitted).start : replaced]
+        values[first - start : replaced - start] = slot.model.forecast_each(
+            load_fit(stored.kind, stored.data), known, replaced - first, steps
+        )
     return values, failures, seconds
 
 

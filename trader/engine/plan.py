@@ -11,9 +11,10 @@ import pandas as pd
 from models.forecaster import AnyForecaster, Floats
 from models.long import AlwaysLong
 from trader.config.registry import Lineup, build_lineup
+from trader.config.schedule_settings import MAX_DAYS
 from trader.config.settings import Settings
 from trader.core.errors import InputError
-from trader.data.dataset import check_series, model_symbols
+from trader.data.dataset import check_series, model_series, untradable_series
 from trader.data.panel import Panel
 from trader.engine.schedule import retraining_dates
 
@@ -26,14 +27,19 @@ class Slot:
     model: AnyForecaster
     symbols: list[str]
     changes: Floats  # (days, symbols)
-    length: int  # of a window, lags included
+    length: int  # of a window, lags included; the least, if it is expanding
+    expanding: bool = False
 
     @functools.cached_property
     def columns(self) -> pd.Index:
         return pd.Index(self.symbols, dtype=object)
 
+    def rows(self, row: int) -> slice:
+        """The panel's rows that a model dated `row` is fitted to. The first day has no return."""
+        return slice(1 if self.expanding else row + 1 - self.length, row + 1)
+
     def window(self, row: int) -> Floats:
-        return self.changes[row + 1 - self.length : row + 1]
+        return self.changes[self.rows(row)]
 
     def key(self, row: int) -> str:
         """The hash of all that the fit depends on. Dates, costs and sizing are not in it."""
@@ -112,14 +118,31 @@ def make_plan(
 
 
 def make_slots(settings: Settings, panel: Panel, lineup: Lineup) -> list[Slot]:
-    window = settings.schedule.window
+    schedule, series = settings.schedule, model_series(panel.symbols, settings)
+    aims = [part for target in settings.trading.targets for part in settings.data.parts_of(target)]
     slots = []
-    for member, model in enumerate(lineup.members):
-        groups = [model_symbols(panel.symbols, settings)]
-        if model.univariate:
-            groups = [[target] for target in settings.trading.targets]
+    for member, given in enumerate(lineup.members):
+        model = _with_predictors(given, series, settings)
+        groups = [[aim] for aim in aims] if model.univariate else [series]
         for symbols in groups:
             changes = np.ascontiguousarray(panel.change[:, panel.columns(symbols)])
             changes.flags.writeable = False
-            slots.append(Slot(member, model, symbols, changes, window + model.presample))
+            length = schedule.window + model.presample
+            slots.append(Slot(member, model, symbols, changes, length, schedule.expanding))
     return slots
+
+
+def rows_needed(settings: Settings, lineup: Lineup) -> int:
+    """How many days before its own a retraining looks back."""
+    schedule = settings.schedule
+    return MAX_DAYS if schedule.expanding else schedule.window + lineup.presample
+
+
+def _with_predictors(model: AnyForecaster, series: list[str], settings: Settings) -> AnyForecaster:
+    """Spare a model the equations of series that cannot be traded, if it has a setting for that."""
+    named = getattr(model, "predictors", None)
+    if named is None:
+        return model
+    parts = [part for name in named for part in settings.data.parts_of(name)]
+    predictors = dict.fromkeys([*parts, *untradable_series(series, settings)])
+    return model.model_copy(update={"predictors": tuple(predictors)})

@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trader.config.schedule_settings import Schedule
 from trader.core.errors import InputError
@@ -12,19 +13,26 @@ from trader.text.numbers import plural
 PERIODS = {"week": "W", "month": "M", "quarter": "Q"}
 
 
+def due(dates: pd.DatetimeIndex, every: str | int, anchor: date | None) -> NDArray[np.bool_]:
+    """Which trading days open a week, month or quarter, or a count of days from `anchor`."""
+    if isinstance(every, int):
+        counted: NDArray[np.bool_] = (
+            np.arange(len(dates)) - _anchor_row(dates, anchor)
+        ) % every == 0
+        return counted
+    periods = dates.to_period(PERIODS[every]).asi8
+    return np.append(True, periods[1:] != periods[:-1])
+
+
 def retraining_dates(
     dates: pd.DatetimeIndex, schedule: Schedule, presample: int
 ) -> pd.DatetimeIndex:
     """The scheduled days that have a full window. `dates` are all of a panel's trading days."""
-    rows = np.arange(len(dates))
-    if isinstance(schedule.retrain_every, int):
-        due = (rows - _anchor_row(dates, schedule.anchor)) % schedule.retrain_every == 0
-    else:
-        periods = dates.to_period(PERIODS[schedule.retrain_every]).asi8
-        due = np.append(True, periods[1:] != periods[:-1])
     # The first day has no return.
     needed = schedule.window + presample
-    if len(scheduled := dates[due & (rows >= needed)]):
+    if len(
+        scheduled := dates[needed:][due(dates, schedule.retrain_every, schedule.anchor)[needed:]]
+    ):
         return scheduled
     raise InputError(
         f"Too little history: a window of {schedule.window} rows and {plural(presample, 'lag')}"

@@ -130,7 +130,7 @@ def test_opens_that_mostly_copy_a_close_are_not_traded():
     first = frames["A"]
     first.iloc[100:140, 0] = first["Close"].shift()[100:140]
     unreal = np.flatnonzero(known(run(frames), "A", "open").isna())
-    assert unreal[1:].tolist() == list(range(111, 150))
+    assert unreal[1:].tolist() == list(range(110, 200))
 
 
 def test_data_check_lists_each_kind_of_fault(cli):

@@ -1,0 +1,100 @@
+"""Which opening prices an order could have been filled at.
+
+Each judgement is made at a close, about the next open, from the bars up to that close.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from models.forecaster import Floats
+
+Flags = NDArray[np.bool_]
+
+# Opens are distrusted when over half of the last 20 copy a close, or a quarter of the last 100.
+RECENT_BARS, RECENT_COPIES = 20, 0.5
+LONG_BARS, MANY_COPIES = 100, 25
+# Past this count, an open at the previous close is more likely a copy than a coincidence.
+SOME_COPIES = 10
+
+# The test for lagging opens weighs this correlation against none, by Page's cumulative sum.
+LAG_CORRELATION = 0.15
+# Log likelihood ratios. A price index pays nothing out, so a payer needs far more evidence.
+LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 7.0, 25.0
+LAG_REMEMBERED_BARS = 1000
+# Moves are measured in their recent size and capped, so that no wild day decides the test.
+SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 1.5, 0.72
+
+
+class NextOpen(IntEnum):
+    """What is known, at a close, about the next open. The values are stored."""
+
+    UNJUDGED = 0  # on days that release 0.1.0 stored
+    REAL = 1
+    STALE = 2  # recent opens are missing, or copy a close
+    LAGGING = 3
+    INDEX = 4
+    DERIVED = 5  # the series has no prices of its own
+
+
+def judge_opens(bars: pd.DataFrame, is_index: bool) -> tuple[Floats, NDArray[np.int64]]:
+    """By bar: the open, or NaN where nobody could have traded at it; and its `NextOpen`."""
+    opens, closes = bars["open"].to_numpy(), bars["close"].to_numpy()
+    if is_index or not (opens > 0).any():
+        verdict = NextOpen.INDEX if is_index else NextOpen.STALE
+        return np.full(len(bars), np.nan), np.full(len(bars), verdict, np.int64)
+    from_previous = _equal(opens, np.append(np.nan, closes[:-1]))
+    copied, missing = from_previous | _equal(opens, closes), ~(opens > 0)
+    copies = _trailing_count(copied, LONG_BARS)
+    judged = np.minimum(np.arange(1, len(bars) + 1), RECENT_BARS)
+    stale = _trailing_count(copied | missing, RECENT_BARS) > RECENT_COPIES * judged
+    stale |= copies > MANY_COPIES
+    lagging = _lagging(bars, ~(copied | missing | stale))
+    verdicts = np.select([stale, lagging], [NextOpen.STALE, NextOpen.LAGGING], NextOpen.REAL)
+    distrusted = np.append(False, (stale | lagging)[:-1])
+    distrusted |= from_previous & (copies > SOME_COPIES)
+    return np.where(missing | distrusted, np.nan, opens), verdicts.astype(np.int64)
+
+
+def open_findings(symbol: str, bars: pd.DataFrame) -> Iterator[tuple[str, Flags, str]]:
+    """For `data check`: each problem, the bars whose open it rules out, and its description."""
+    verdicts = np.append(NextOpen.REAL, judge_opens(bars, False)[1][:-1])
+    quoted = (bars["open"] > 0).to_numpy()
+    for problem, verdict, detail in (
+        ("stale opens", NextOpen.STALE, "many recent opens copy a close"),
+        ("lagging opens", NextOpen.LAGGING, "the opens lag the market, as an index's do"),
+    ):
+        yield problem, quoted & (verdicts == verdict), f"{detail}; fills use the close"
+
+
+def _lagging(bars: pd.DataFrame, usable: Flags) -> Flags:
+    """Whether the overnight move has foretold the rest of the day.
+
+    An index opens before all its members have traded, so its day continues what its night began.
+    """
+    opens, closes, paid = (bars[name].to_numpy() for name in ("open", "close", "distribution"))
+    before = np.append(np.nan, closes[:-1])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        moves = np.log([(opens + paid) / before, closes / opens]).T
+        moves[~(usable & np.isfinite(moves).all(axis=1))] = np.nan
+        sizes = np.sqrt(pd.DataFrame(moves**2).ewm(span=SIZE_SPAN).mean().to_numpy())
+        scaled = (moves / sizes).clip(-LARGEST_MOVE, LARGEST_MOVE)
+    agreement = LAG_CORRELATION * np.nan_to_num(scaled.prod(axis=1)) / CAPPED_VARIANCE
+    total = np.cumsum(agreement - agreement**2 / 2)
+    evidence = total - np.minimum.accumulate(total.clip(max=0))
+    needed = np.where(np.logical_or.accumulate(paid > 0), LAG_EVIDENCE_OF_PAYER, LAG_EVIDENCE)
+    return _trailing_count(evidence > needed, LAG_REMEMBERED_BARS) > 0
+
+
+def _equal(first: Floats, second: Floats) -> Flags:
+    return np.abs(first - second) <= 1e-9 * np.abs(second)
+
+
+def _trailing_count(flags: Flags, bars: int) -> NDArray[np.int64]:
+    """How many of the last `bars` flags are set, each one's own included."""
+    counts = flags.cumsum()
+    counts[bars:] -= counts[:-bars].copy()
+    return counts
