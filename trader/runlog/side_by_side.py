@@ -115,5 +115,5 @@ class SideBySide(Readable):
             ["Sharpe ratio", *map(wording.judged_sharpe, metrics)],
             ["Worst drawdown", *(percent(each["max_drawdown"]) for each in metrics)],
             ["Hit rate", *(percent(each["hit_rate"]) for each in metrics)],
-            ["Trades", *(number(each["trades"], ",") for each in metrics)],
+            ["Trades", *(number(each["trades"], ",.0f") for each in metrics)],
         ]
