@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 import pandas as pd
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import delete, exists, func, insert, select, update
 
 from storage.database import Transaction
 from storage.frames import insert_frame, read_frame
@@ -109,3 +109,32 @@ def adopt_revisions(transaction: Transaction, symbols: Sequence[str]) -> int:
             transaction.execute(insert(bars).values(series_id=row.series_id, **bar))
     transaction.execute(update(revisions).where(chosen).values(status="adopted"))
     return len(pending)
+
+
+def pending_revisions(transaction: Transaction, series_id: int) -> list[Revision]:
+    query = select(*(revisions.c[name] for name in Revision._fields)).where(
+        revisions.c.series_id == series_id, revisions.c.status == "pending"
+    )
+    return [Revision(*row) for row in transaction.execute(query)]
+
+
+def any_distribution_revised(transaction: Transaction, series_id: int) -> bool:
+    revised = exists().where(
+        revisions.c.series_id == series_id, revisions.c.field == "distribution"
+    )
+    return bool(transaction.scalar(select(revised)))
+
+
+def delete_bars(transaction: Transaction, series_id: int, after: date) -> None:
+    """Forget the later bars and their revisions, so that they are seen afresh."""
+    for table in (bars, revisions):
+        transaction.execute(
+            delete(table).where(table.c.series_id == series_id, table.c.date > after)
+        )
+
+
+def delete_series(transaction: Transaction, run_id: int, keeping: Sequence[str]) -> None:
+    """Forget an account's series, but for those of these symbols."""
+    transaction.execute(
+        delete(series).where(series.c.run_id == run_id, series.c.symbol.not_in(keeping))
+    )
