@@ -3,10 +3,12 @@
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
+import pandas as pd
 from sqlalchemy import func, insert, select, update
 
 from storage.database import Transaction
-from storage.tables import accounts, events, terms
+from storage.frames import read_frame
+from storage.tables import accounts, corrections, events, terms
 
 Status = Literal["active", "paused", "closed"]
 
@@ -38,7 +40,11 @@ def add_account(transaction: Transaction, run_id: int, name: str, book: dict[str
 
 
 def find_account(transaction: Transaction, name: str) -> StoredAccount | None:
-    row = transaction.execute(select(accounts).where(accounts.c.name == name)).first()
+    row = transaction.execute(
+        select(*(accounts.c[field] for field in StoredAccount._fields)).where(
+            accounts.c.name == name
+        )
+    ).first()
     return StoredAccount(*row) if row else None
 
 
@@ -63,3 +69,10 @@ def add_event(transaction: Transaction, run_id: int, event: Event) -> None:
 def read_events(transaction: Transaction, run_id: int) -> list[Event]:
     query = select(*(events.c[name] for name in Event._fields)).where(events.c.run_id == run_id)
     return [Event(*row) for row in transaction.execute(query.order_by(events.c.id))]
+
+
+def read_corrections(transaction: Transaction, run_id: int) -> pd.DataFrame:
+    """Cash booked on `date` for a distribution of `ex_date` that the vendor later changed."""
+    shown = (column for column in corrections.c if column.name != "run_id")
+    query = select(*shown).where(corrections.c.run_id == run_id)
+    return read_frame(transaction, query.order_by(*corrections.primary_key))

@@ -16,6 +16,7 @@ class StoredSeries(NamedTuple):
     id: int
     exchange: str | None
     last_date: date
+    kind: str | None  # Yahoo's type of instrument
 
 
 class Revision(NamedTuple):
@@ -28,9 +29,9 @@ class Revision(NamedTuple):
 def find_series(transaction: Transaction, symbol: str, run_id: int | None) -> StoredSeries | None:
     """`run_id` is the paper account whose file this is, or None for Yahoo."""
     last_date = select(func.max(bars.c.date)).where(bars.c.series_id == series.c.id)
-    query = select(series.c.id, series.c.exchange, last_date.scalar_subquery()).where(
-        series.c.symbol == symbol, series.c.run_id.is_not_distinct_from(run_id)
-    )
+    query = select(
+        series.c.id, series.c.exchange, last_date.scalar_subquery(), series.c.kind
+    ).where(series.c.symbol == symbol, series.c.run_id.is_not_distinct_from(run_id))
     row = transaction.execute(query).first()
     return StoredSeries(*row) if row else None
 
@@ -41,6 +42,10 @@ def add_series(
     new = insert(series).values(symbol=symbol, run_id=run_id, exchange=exchange)
     series_id: int = transaction.execute(new.returning(series.c.id)).scalar_one()
     return series_id
+
+
+def set_kind(transaction: Transaction, series_id: int, kind: str | None) -> None:
+    transaction.execute(update(series).where(series.c.id == series_id).values(kind=kind))
 
 
 def add_bars(transaction: Transaction, series_id: int, new: pd.DataFrame) -> None:
