@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from strategies.rules import SettingsTable
+from trader.config.declarations import Declarations
 from trader.config.fields import Day, Names
 from trader.config.file_format import FileFormat
 
@@ -93,6 +94,9 @@ class Data(SettingsTable):
     )
     unadjusted: Names = Field(
         [], description="symbols with dividends and splits but no adjusted close, and raw closes"
+    )
+    declare: Declarations = Field(
+        {}, description='by symbol and date: "real", "bad", "bad-dividend" or a split such as "2:1"'
     )
     format: FileFormat = Field(default_factory=FileFormat)
 

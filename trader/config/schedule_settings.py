@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from strategies.rules import SettingsTable
+from strategies.rules import SettingsTable, period_or_count
 from trader.config.fields import Day
 
 MAX_DAYS = 10**9
@@ -21,9 +21,4 @@ class Schedule(SettingsTable):
     @field_validator("retrain_every", mode="before")
     @classmethod
     def _period_or_count(cls, value: object) -> object:
-        if isinstance(value, str) and value.isdecimal():
-            value = int(value)
-        is_count = type(value) is int and 1 <= value <= MAX_DAYS
-        if not is_count and value not in ("week", "month", "quarter"):
-            raise ValueError("use week, month, quarter or a count of trading days from 1")
-        return value
+        return period_or_count(value, ("week", "month", "quarter"), MAX_DAYS)

@@ -12,7 +12,7 @@ from trader.core.errors import InputError
 from trader.data.derived import check_source, derive
 from trader.data.indices import named_as_index
 from trader.data.opens import NextOpen, judge_opens
-from trader.data.panel import STALE_AFTER, Panel
+from trader.data.panel import STALE_AFTER, Panel, ShortHistoryError
 from trader.data.sources import Listing
 from trader.data.spans import Rows, Spans
 from trader.data.timing import arrival_rows, fresh_until, trading_clock, undated
@@ -50,7 +50,9 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
         begun = [bars >= 0 for bars in latest.values()]
         kept = np.all(begun + [latest[each.source] >= each.days for each in derived], axis=0)
         if kept.sum() < 2:
-            raise InputError(f"Too little history: the series share {plural(kept.sum(), 'day')}.")
+            raise ShortHistoryError(
+                f"Too little history: the series share {plural(kept.sum(), 'day')}."
+            )
     else:
         kept = clock.dates[rows] > frozen.dates[-1]
 
@@ -120,8 +122,9 @@ def _listed_column(
     if frozen is not None:  # A revision adopted since must not move a market that is closed.
         close = np.where(spans.lengths.cumsum() == 0, last_close, close)
     transform = data.transform_of(symbol)
-    if symbol in settings.traded or transform == "return":
-        _check_positive(symbol, close, dates, symbol in settings.traded)
+    held = symbol in settings.traded or symbol == settings.trading.benchmark
+    if held or transform == "return":
+        _check_positive(symbol, close, dates, held)
 
     paid = spans.reduce(np.add, bars["distribution"].to_numpy(), 0.0)
     before = np.append(last_close, close)[:-1]
@@ -179,7 +182,7 @@ def _check_overlap(listings: dict[str, Listing]) -> None:
 def _check_positive(symbol: str, close: Floats, dates: Any, traded: bool) -> None:
     if len(bad := np.flatnonzero(~(close > 0))):
         remedy = (
-            "A traded symbol needs positive prices: correct it, or set data.start or data.end."
+            "A holding needs positive prices: correct it, or set data.start or data.end."
             if traded
             else f'A return needs positive prices: set data.transform = {{ "{symbol}" ='
             ' "difference" } or "level", or correct the file.'

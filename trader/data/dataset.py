@@ -71,13 +71,27 @@ def untradable_series(series: list[str], settings: Settings) -> list[str]:
 
 
 def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
-    """The series that models see: all but those that are only traded in another's place."""
+    """The series that models see: all but those that are only traded in another's place, or only
+    serve as the cash rate or the benchmark."""
     stand_ins = {
         instrument
         for target, instrument in settings.trading.instruments.items()
         if instrument != target
     }
-    return [symbol for symbol in symbols if symbol not in stand_ins]
+    named = {*settings.trading.targets, *settings.trading.instruments}
+    references = (
+        set(_references(settings).values()) - named - {*settings.model.get("predictors", [])}
+    )
+    return [symbol for symbol in symbols if symbol not in stand_ins | references]
+
+
+def _references(settings: Settings) -> dict[str, str]:
+    """By key, the series that a run is measured against."""
+    named = {
+        "costs.cash_rate": settings.costs.rate_symbol,
+        "trading.benchmark": settings.trading.benchmark,
+    }
+    return {key: symbol for key, symbol in named.items() if symbol}
 
 
 def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
@@ -86,6 +100,8 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     symbols = [symbol for symbol in symbols if symbol not in data.derived]
     _require(symbols, [Derived.of(name).source for name in data.derived], "data.derived")
     _require(symbols, [*trading.instruments, *trading.instruments.values()], "trading.instruments")
+    for key, symbol in _references(settings).items():
+        _require(symbols, [symbol], key)
     modelled = model_symbols(symbols, settings)
     forecast = [name for name in modelled if name not in settings.model.get("predictors", [])]
     priced = [name for name in forecast if data.transform_of(name) != "level"]
@@ -94,7 +110,8 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
         targets = [name for name in priced if not any(data.release_of(name))]
     if not targets:
         raise InputError(
-            "Every series is a level, delayed or in model.predictors, so none is left to trade."
+            "Every series is a level, delayed, the benchmark or in model.predictors, so none is"
+            " left to trade. Name one in trading.targets."
         )
     for target in set(targets).intersection(data.derived):
         raise InputError(

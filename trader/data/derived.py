@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from models.forecaster import Floats
 from trader.config.data_settings import Derived
 from trader.core.errors import InputError
+from trader.data.panel import ShortHistoryError
 from trader.data.spans import Spans
 
 _NEEDS = {"volume_change": "volume", "range": "high"}
@@ -21,7 +22,7 @@ def check_source(series: Derived, bars: pd.DataFrame) -> None:
             f" {column}. Use a file that has one, or remove the series."
         )
     if len(bars) <= series.days:
-        raise InputError(
+        raise ShortHistoryError(
             f"{series.name} in data.derived needs more than {series.days:,} bars, and"
             f" {series.source} has {len(bars):,}. Use fewer days, or add data."
         )

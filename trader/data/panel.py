@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from models.forecaster import Floats
 from storage.panels import StoredPanel
+from trader.core.errors import InputError
 from trader.data.indices import named_as_index
 from trader.data.opens import NextOpen, judge_opens
 from trader.data.spacing import skips_days
@@ -19,6 +20,10 @@ from trader.data.spacing import skips_days
 STALE_AFTER = 10
 # The share of days with a distrusted open at which an old run's result is in doubt.
 LEAKING_OPENS = 0.2
+
+
+class ShortHistoryError(InputError):
+    """More days of data would cure this."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ SIGNAL_COLUMNS: dict[Fill, str] = {
 
 def held_days(settings: Settings, panel: Panel) -> int:
     """The bars for which a position is expected to stand."""
-    return 1
+    return settings.positions.period_days(panel.periods_per_year)
 
 
 def misses_next_day(settings: Settings, panel: Panel, fill: Fill) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.dataset import check_series, model_series, untradable_series
 from trader.data.panel import Panel
+from trader.engine.horizon import held_days
 from trader.engine.schedule import retraining_dates
 
 
@@ -120,9 +121,10 @@ def make_plan(
 def make_slots(settings: Settings, panel: Panel, lineup: Lineup) -> list[Slot]:
     schedule, series = settings.schedule, model_series(panel.symbols, settings)
     aims = [part for target in settings.trading.targets for part in settings.data.parts_of(target)]
+    steps = range(1, 2 + held_days(settings, panel))
     slots = []
     for member, given in enumerate(lineup.members):
-        model = _with_predictors(given, series, settings)
+        model = _with_predictors(given, series, settings).aimed_at(aims, steps)
         groups = [[aim] for aim in aims] if model.univariate else [series]
         for symbols in groups:
             changes = np.ascontiguousarray(panel.change[:, panel.columns(symbols)])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trader.config.schedule_settings import Schedule
 from trader.core.errors import InputError
+from trader.data.panel import ShortHistoryError
 from trader.text.numbers import plural
 
 PERIODS = {"week": "W", "month": "M", "quarter": "Q"}
@@ -34,7 +35,7 @@ def retraining_dates(
         scheduled := dates[needed:][due(dates, schedule.retrain_every, schedule.anchor)[needed:]]
     ):
         return scheduled
-    raise InputError(
+    raise ShortHistoryError(
         f"Too little history: a window of {schedule.window} rows and {plural(presample, 'lag')}"
         " needs"
         f" {needed + 1} trading days by a retraining day, and the data has {len(dates)}"
