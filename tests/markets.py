@@ -53,6 +53,25 @@ def simulate(days=200, symbols="AB", seed=0, lead=0.0, dates=None, dividends=Tru
     return frames
 
 
+def with_ranges(frames, seed=0):
+    """The same bars with highs, lows and volumes."""
+    rng = np.random.default_rng(seed)
+    return {
+        symbol: frame.assign(
+            High=frame[["Open", "Close"]].max(axis=1) * rng.uniform(1, 1.01, len(frame)),
+            Low=frame[["Open", "Close"]].min(axis=1) * rng.uniform(0.99, 1, len(frame)),
+            Volume=rng.integers(10**5, 10**6, len(frame)).astype(float),
+        )
+        for symbol, frame in frames.items()
+    }
+
+
+def monthly_series(first, last, seed=0):
+    """An economic statistic, dated by the first day of the month that it describes."""
+    dates = pd.date_range(first, last, freq="MS", name="Date")
+    return pd.Series(np.random.default_rng(seed).normal(2, 1, len(dates)).round(2), dates)
+
+
 def as_published(frame, day, split_day=None, split=2.0, list_dividends=False):
     """The file as Yahoo would serve it on `day`: rescaled for all so far, in single precision.
 

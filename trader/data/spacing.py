@@ -48,8 +48,8 @@ def expected_gaps(dates: pd.DatetimeIndex) -> Floats:
 
 
 def skips_days(dates: pd.DatetimeIndex, clock: pd.DatetimeIndex) -> bool:
-    """Whether, for some stretch, the clock has days between each bar and the next."""
-    skips = clock.searchsorted(dates[1:]) > clock.searchsorted(dates[:-1], side="right")
+    """Whether, for some stretch, the bars miss days of the clock every time."""
+    skips = np.diff(clock.searchsorted(dates)) > 1
     wide = skips & (_gaps(dates) >= WIDE_GAP_DAYS)
     return bool(_in_runs(wide, WIDE_GAPS_IN_A_ROW).any() or _in_runs(skips, SKIPS_IN_A_ROW).any())
 

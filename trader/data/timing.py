@@ -72,9 +72,9 @@ def undated(listings: dict[str, Listing], settings: Settings) -> dict[str, str]:
     for symbol, listing in listings.items():
         dates = listing.bars.index
         stated = symbol in settings.data.delay and symbol not in traded
-        if stated or not (
-            spacing.skips_days(dates, clock) or spacing.dated_otherwise(dates, clock)
-        ):
+        if stated or np.array_equal(dates, stamps):
+            continue
+        if not (spacing.skips_days(dates, clock) or spacing.dated_otherwise(dates, clock)):
             continue
         often = f"{symbol} has a value about every {spacing.usual_gap(dates):.0f} days"
         if symbol in traded:

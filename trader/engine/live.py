@@ -19,7 +19,7 @@ from trader.data.sources import Listing
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
-from trader.engine.plan import Plan, checked_plan, make_plan
+from trader.engine.plan import checked_plan, make_plan
 from trader.engine.schedule import retraining_dates
 
 _FIELDS = pd.Index(["open", "high", "low", "close", "volume", "distribution", "split_factor"])
@@ -31,10 +31,19 @@ class LiveForecasts:
     Models are fitted as they fall due, and cached in `database`.
     """
 
-    def __init__(self, settings: Settings, symbols: list[str], database: Database) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        symbols: list[str],
+        database: Database,
+        workers: Workers | None = None,
+    ) -> None:
         self.settings = resolve_targets(settings, symbols)
         self.panel: Panel | None = None  # the aligned history, once every series has begun
+        # (days of the panel, targets): the forecasts so far, NaN before the first model.
+        self.values: Floats = np.empty((0, len(self.settings.traded)))
         self._database = database
+        self._workers = workers or Workers(1)
         self._lineup = build_lineup(settings.model)
         self._histories = {symbol: _History() for symbol in symbols}
         self._exchanges = {symbol: exchange_by_name(symbol) for symbol in symbols} | {
@@ -61,8 +70,13 @@ class LiveForecasts:
         if (data.start or day) <= day <= (data.end or day) and math.isfinite(close):
             self._histories[symbol].put(day, (open, high, low, close, volume, distribution, 1.0))
 
+    def add_bars(self, symbol: str, bars: pd.DataFrame) -> None:
+        """Take many bars, by date, oldest first. The columns are named as `add`'s arguments."""
+        for day, bar in zip(bars.index, bars.to_dict("records"), strict=True):
+            self.add(symbol, pd.Timestamp(day).date(), **bar)
+
     def forecast(self) -> Floats | None:
-        """The latest day's forecast of each target, which is NaN until the first model.
+        """Bring `panel` and `values` up to date, and return the latest day's row of `values`.
 
         None means that the day is not one of the run's: the targets have no bar on it, or its week
         or month is unfinished.
@@ -70,33 +84,40 @@ class LiveForecasts:
         none_yet = np.full(len(self.settings.traded), np.nan)
         if not all(history.days for history in self._histories.values()):
             return none_yet
-        if all(self._histories[symbol].days[-1] < self._latest for symbol in self.settings.traded):
-            return None
         listings = {
             symbol: Listing(history.bars(), self._exchanges[symbol])
             for symbol, history in self._histories.items()
         }
         try:
-            self.panel = align(listings, self.settings)
-            if self.panel.dates[-1].date() < self._latest:
-                return None
-            if self._latest < (self.settings.trading.start or date.min):
-                return none_yet
-            plan = self._plan(self.panel)
+            self.panel = panel = align(listings, self.settings)
         except ShortHistoryError:
             return none_yet
-        if plan.keys != self._fitted:
-            Fitter(self._database, [plan], Workers(1)).finish()
-            self._fitted = plan.keys
-        latest: Floats = forecast(plan, self._database).traded[0]
-        return latest
+        is_today = panel.dates[-1].date() == self._latest
+        # Earlier days keep the forecasts that they had. Only the latest can be made again.
+        settled = self.values[: len(panel) - is_today]
+        self.values = np.vstack([settled, self._forecasts_from(panel, len(settled))])
+        return self.values[-1] if is_today else None
 
-    def _plan(self, panel: Panel) -> Plan:
+    def _forecasts_from(self, panel: Panel, row: int) -> Floats:
         settings, lineup = self.settings, self._lineup
-        scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-        if not self._fitted:
-            return checked_plan(settings, panel, self._latest)
-        return make_plan(settings, panel, lineup, scheduled, self._latest)
+        values = np.full((len(panel) - row, len(settings.traded)), np.nan)
+        try:
+            scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
+        except ShortHistoryError:
+            return values
+        first = max(row, panel.row(scheduled[0]), panel.row(settings.trading.start or scheduled[0]))
+        if first == len(panel):
+            return values
+        start = panel.dates[first].date()
+        if self._fitted:
+            plan = make_plan(settings, panel, lineup, scheduled, start)
+        else:
+            plan = checked_plan(settings, panel, start)
+        if plan.keys != self._fitted:
+            Fitter(self._database, [plan], self._workers).finish()
+            self._fitted = plan.keys
+        values[first - row :] = forecast(plan, self._database).traded
+        return values
 
 
 class _History:
