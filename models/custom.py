@@ -1,20 +1,17 @@
-"""A user's own forecaster, run from its source text."""
+"""A user's own forecaster: a class with `fit` and `forecast`."""
 
+import copy
 import functools
-import hashlib
 import json
-import sys
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from models.errors import ModelError
-from models.forecaster import Fit, Floats, Forecaster, Term
+from models.forecaster import AnyForecaster, Fit, Floats, Forecaster, Term
+from models.user_code import UserModel, users_code
 
 
 class CustomFit(Fit):
@@ -24,67 +21,76 @@ class CustomFit(Fit):
         return [Term("", path, value) for path, value in _numbers(self.data, "")]
 
 
-class Custom(Forecaster[CustomFit]):
-    """Adapts a class with `fit(returns) -> plain data` and `forecast(fit, returns) -> next row`.
-
-    The source is a setting, so it is part of the cache key and travels to any worker.
-    """
+class Custom(UserModel[CustomFit]):
+    """Adapts a class with `fit(returns) -> plain data` and `forecast(fit, returns) -> next row`."""
 
     kind: ClassVar[str] = "custom"
     fit_type: ClassVar[type[Fit]] = CustomFit
-    holds_gil: ClassVar[bool] = True
-
-    source: str
-    class_name: str
-    options: dict[str, Any]
 
     @property
     def presample(self) -> int:
-        with self._blamed():
-            return int(getattr(self._instance(), "lags", 0))
+        with users_code(self.class_name):
+            lags = int(getattr(self._instance(), "lags", 0))
+        if lags < 0:
+            raise ModelError(f"{self.class_name}.lags must be 0 or more, not {lags}.")
+        return lags
 
     def check(self, series: list[str], window: int) -> None:
-        with self._blamed():
+        with users_code(self.class_name):
             instance = self._instance()
         for method in ("fit", "forecast"):
             if not callable(getattr(instance, method, None)):
-                raise ModelError(f"{self.class_name} has no {method} method.")
+                hint = " Name a regressor in model.estimator." * hasattr(instance, "predict")
+                raise ModelError(f"{self.class_name} has no {method} method.{hint}")
 
     def fit(self, returns: pd.DataFrame) -> CustomFit:
-        with self._blamed():
+        with users_code(self.class_name):
             # Through JSON and back, so that a fresh fit behaves as a stored one will.
             text = json.dumps(self._instance().fit(returns), default=_plain, allow_nan=False)
         return CustomFit(series=list(returns.columns), data=json.loads(text))
 
     def forecast_each(self, fit: CustomFit, returns: Floats, days: int, steps: int) -> Floats:
         """NaN beyond the first step where the class cannot forecast from its own forecasts."""
-        with self._blamed():
+        with users_code(self.class_name):
             predict = functools.partial(_next_row, self._instance(), fit)
             ends = range(len(returns) + 1 - days, len(returns) + 1)
             return np.array([_iterated(predict, returns[:end], steps) for end in ends])
 
     def _instance(self) -> Any:
-        return getattr(_module(self.source), self.class_name)(**self.options)
+        """A fresh object, so that no fit sees what another left behind."""
+        defined = self._defined()
+        if isinstance(defined, type) or not hasattr(defined, "fit"):
+            made = defined(**self.options)
+        elif self.options:
+            raise TypeError("model.options are for a class, and this is an object. Give its class.")
+        else:
+            made = copy.deepcopy(defined)
+        return _Subclassed(made) if isinstance(made, Forecaster) else made
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        """Report whatever the user's code raises, with its line."""
-        try:
-            yield
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == _FILE_NAME]
-            place = f", line {lines[-1]}" if lines else ""
-            raise ModelError(
-                f"{self.class_name}{place}: {type(error).__name__}: {error}"
-            ) from error
+
+class _Subclassed:
+    """A user's subclass of one of our models, with the methods of a user's forecaster."""
+
+    def __init__(self, model: AnyForecaster) -> None:
+        self._model, self.lags = model, model.presample
+
+    def fit(self, returns: pd.DataFrame) -> Any:
+        return self._model.fit(returns).model_dump(mode="json")
+
+    def forecast(self, fit: Any, returns: pd.DataFrame) -> Any:
+        return self._model.forecast(self._model.fit_type.model_validate(fit), returns)[0]
 
 
 def _next_row(instance: Any, fit: CustomFit, returns: Floats) -> Floats:
     row = instance.forecast(fit.data, pd.DataFrame(returns, columns=fit.series))
     if isinstance(row, dict | pd.Series):
         row = [row.get(name, np.nan) for name in fit.series]
-    return np.asarray(row, dtype=float).reshape(len(fit.series))
+    if np.size(row) != len(fit.series):
+        raise ValueError(
+            f"forecast gave {np.size(row)} values for {len(fit.series)} series. "
+            "Return one for each, or a dict by series."
+        )
+    return np.asarray(row, dtype=float).ravel()
 
 
 def _iterated(predict: Callable[[Floats], Floats], returns: Floats, steps: int) -> Floats:
@@ -109,17 +115,6 @@ def _iterated(predict: Callable[[Floats], Floats], returns: Floats, steps: int) 
             break
         path[step] = np.where(tried[0] == tried[-1], tried[0], np.nan)
     return path
-
-
-_FILE_NAME = "<forecaster>"
-
-
-@functools.cache
-def _module(source: str) -> ModuleType:
-    module = ModuleType(f"forecaster_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
-    sys.modules[module.__name__] = module  # dataclasses look their module up here
-    exec(compile(source, _FILE_NAME, "exec"), module.__dict__)
-    return module
 
 
 def _plain(value: object) -> object:

@@ -7,7 +7,7 @@ a run served from the cache pays for neither.
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from models.errors import ModelError
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 Floats = NDArray[np.float64]
 Returns: TypeAlias = pd.DataFrame | pd.Series | ArrayLike
@@ -110,10 +115,10 @@ def _named_columns(table: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
 FitT = TypeVar("FitT", bound=Fit)
 
 
-class _RefusesBadSettings(type(BaseModel)):  # type: ignore[misc]
+class _RefusesBadSettings(ModelMetaclass):
     """Makes `VAR(lags=0)` a ModelError. An `__init__` would also intercept a config's checks."""
 
-    def __call__(cls, *arguments: Any, **settings: Any) -> Any:
+    def __call__(cls, *arguments: Any, **settings: Any) -> Any:  # noqa: N805
         try:
             return super().__call__(*arguments, **settings)
         except ValidationError as invalid:
@@ -160,6 +165,13 @@ class Forecaster(BaseModel, Generic[FitT], metaclass=_RefusesBadSettings):
         The result depends on the values, the column names and the settings, and on nothing else.
         Threads may call this at the same time.
         """
+
+    def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> FitT:
+        """`fit`, given also the rows that it will forecast from. They never change a forecast.
+
+        A model that cannot be stored uses them to store its forecasts instead.
+        """
+        return self.fit(returns)
 
     def forecast(self, fit: FitT, returns: Returns, steps: int = 1) -> Floats:
         """Forecast the `steps` rows after `returns`, as (steps, series); NaN for no equation.

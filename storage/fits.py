@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import and_, select
 from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Database, Transaction
 from storage.errors import StorageError
-from storage.tables import fits
+from storage.tables import fits, retrainings
 
 KEYS_A_QUERY = 200
 
@@ -25,15 +25,27 @@ class StoredFit(NamedTuple):
     libraries: str
 
 
+# Release 0.1.0 stored these faults of the machine as if the window were to blame.
+_MACHINE_FAULTS = ("ImportError", "ModuleNotFoundError", "FileNotFoundError", "MemoryError")
+# A failure may have had a passing cause, so it is tried again unless a run's results rest on it.
+_SETTLED = fits.c.error.is_(None) | and_(
+    fits.c.key.in_(select(retrainings.c.fit_key)),
+    *(~fits.c.error.contains(f": {name}: ") for name in _MACHINE_FAULTS),
+)
+
+
 def add_fits(transaction: Transaction, new: Sequence[StoredFit]) -> None:
-    """Another process may have stored the same fit meanwhile; the first stays."""
-    transaction.execute(insert(fits).on_conflict_do_nothing(), [fit._asdict() for fit in new])
+    """Another process may have stored the same fit meanwhile; the first settled one stays."""
+    adding = insert(fits)
+    replacing = adding.on_conflict_do_update([fits.c.key], set_=adding.excluded, where=~_SETTLED)
+    transaction.execute(replacing, [fit._asdict() for fit in new])
 
 
-def stored_keys(transaction: Transaction, keys: Sequence[str]) -> set[str]:
+def settled_keys(transaction: Transaction, keys: Sequence[str]) -> set[str]:
+    """Those of the keys that need no fitting."""
     found: set[str] = set()
     for batch in _batches(keys):
-        found.update(transaction.scalars(select(fits.c.key).where(fits.c.key.in_(batch))))
+        found.update(transaction.scalars(select(fits.c.key).where(fits.c.key.in_(batch), _SETTLED)))
     return found
 
 

@@ -1,21 +1,31 @@
 """From a `[model]` table to the forecasters that it names."""
 
-import hashlib
 import importlib
 import logging
-import tokenize
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from models.custom import Custom
-from models.forecaster import AnyForecaster, Fit
+from models.estimator import Estimator
+from models.forecaster import AnyForecaster, Fit, Floats, Forecaster
 from storage.errors import StorageError
 from strategies.rules import SettingsTable
 from trader.config.settings import Settings
+from trader.config.user_models import (
+    HASHES,
+    OBJECT,
+    CustomOptions,
+    EstimatorOptions,
+    build_user_model,
+    located,
+    object_table,
+)
 from trader.config.validation import dotted_keys, nearest, unknown_key, validated
 from trader.core.errors import InputError
 
@@ -33,6 +43,8 @@ BUILT_IN = {
     "xgboost-var": "models.boosted:BoostedVAR",
     "long": "models.long:AlwaysLong",
 }
+# A kind such as "sklearn.linear_model.Ridge" is short for the kind "estimator" with that class.
+DOTTED_CLASS = re.compile(r"\w+(\.\w+)*\.[A-Z]\w*")
 
 
 class EnsembleOptions(SettingsTable):
@@ -43,11 +55,6 @@ class EnsembleOptions(SettingsTable):
         description="kinds, or tables with a kind and its settings",
     )
     combine: Literal["vote", "mean"] = Field("vote", description="vote or mean")
-
-
-class CustomOptions(SettingsTable):
-    options: dict[str, Any] = Field({}, description="keyword arguments for your class")
-    digest: str = Field("", description="set for you: identifies the file's content")
 
 
 @dataclass(frozen=True)
@@ -65,19 +72,35 @@ class Lineup:
     def versions(self) -> list[int]:
         return [member.version for member in self.members]
 
+    def combined(self, forecasts: Floats) -> Floats:
+        """The mean over the first axis; for a vote, its sign in the size of the forecasts."""
+        if self.combine == "vote":
+            return np.asarray(np.sign(forecasts).mean(axis=0) * np.abs(forecasts).mean(axis=0))
+        return np.asarray(forecasts.mean(axis=0))
+
 
 def forecaster_class(kind: str) -> type[AnyForecaster]:
     if kind not in BUILT_IN:
-        choices = nearest(kind, [*BUILT_IN, ENSEMBLE])
+        choices = nearest(kind, [*BUILT_IN, ENSEMBLE, Estimator.kind])
         raise InputError(f'Unknown model.kind {kind}. {choices} Your own is "file.py:Class".')
     module, name = BUILT_IN[kind].split(":")
     found: type[AnyForecaster] = getattr(importlib.import_module(module), name)
     return found
 
 
+def settings_class(kind: str) -> type[BaseModel]:
+    """The schema of the keys that a kind takes."""
+    if kind.startswith(OBJECT) or ".py:" in kind:
+        return CustomOptions
+    if kind == Estimator.kind:
+        return EstimatorOptions
+    return EnsembleOptions if kind == ENSEMBLE else forecaster_class(kind)
+
+
 def load_fit(kind: str, data: str) -> Fit:
     """Read a stored fit. This runs none of a user's code."""
-    forecaster = Custom if kind == Custom.kind else forecaster_class(kind)
+    users: dict[str, type[AnyForecaster]] = {Custom.kind: Custom, Estimator.kind: Estimator}
+    forecaster = users.get(kind) or forecaster_class(kind)
     try:
         return forecaster.fit_type.model_validate_json(data)
     except ValidationError:
@@ -91,31 +114,44 @@ def runs_user_code(resolved: Mapping[str, Any]) -> bool:
 
 def model_keys() -> list[str]:
     """Every key that some kind takes."""
-    tables: list[type[BaseModel]] = [
-        *map(forecaster_class, BUILT_IN),
-        EnsembleOptions,
-        CustomOptions,
-    ]
+    tables = map(settings_class, [*BUILT_IN, ENSEMBLE, Estimator.kind])
     names = dict.fromkeys(name for table in tables for name in table.model_fields)
     return [f"model.{name}" for name in ("kind", *names)]
+
+
+def model_table(model: object) -> dict[str, Any]:
+    """The plain `[model]` settings of a kind's name, a table, an estimator or a forecaster."""
+    if isinstance(model, str):
+        return {"kind": model}
+    if isinstance(model, Mapping):
+        return {"kind": Estimator.kind, **model} if "estimator" in model else dict(model)
+    built_in = model if isinstance(model, type) else type(model)
+    if f"{built_in.__module__}:{built_in.__name__}" not in BUILT_IN.values():
+        return object_table(model)
+    settings = model.model_dump(mode="json") if isinstance(model, Forecaster) else {}
+    return {"kind": vars(built_in)["kind"], **settings}
+
+
+def with_model(table: object, model: object) -> dict[str, Any]:
+    """A config's `[model]` table with another model in it. An estimator keeps the table's lags."""
+    return model_table(table) | model_table(model)
+
+
+def model_label(resolved: Mapping[str, Any]) -> str:
+    """A short name, such as "var", "Ridge" or "reversal.py:Reversal"."""
+    name: str = resolved.get("estimator", resolved["kind"])
+    return Path(name).name if ".py:" in name else re.split("[.:]", name)[-1]
 
 
 def resolve_model(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Fill in defaults and drop the keys of other kinds. Paths become absolute."""
     resolved = _resolve(table, folder)
-    used = set(resolved).union(*resolved.get("members", []))
+    used = set(resolved).union(HASHES, *resolved.get("members", []))
     for name in sorted(set(table) - used):
         if f"model.{name}" not in model_keys():
             raise InputError(unknown_key(f"model.{name}", [*model_keys(), *dotted_keys(Settings)]))
         log.info("model.%s has no effect on the kind %s.", name, resolved["kind"])
     return resolved
-
-
-def completed(resolved: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings, with the default of any key that an upgrade has added since."""
-    if resolved["kind"] == ENSEMBLE:
-        return {**resolved, "members": [completed(member) for member in resolved["members"]]}
-    return dict(resolved) if "digest" in resolved else _resolve(resolved, Path())
 
 
 def build_lineup(resolved: Mapping[str, Any]) -> Lineup:
@@ -125,54 +161,34 @@ def build_lineup(resolved: Mapping[str, Any]) -> Lineup:
 
 
 def _resolve(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    kind = str(table.get("kind", DEFAULT_KIND))
+    kind = str(model_table(table).get("kind", DEFAULT_KIND))
+    if DOTTED_CLASS.fullmatch(kind):
+        kind, table = Estimator.kind, {**table, "estimator": kind}
+    if kind == ENSEMBLE and isinstance(members := table.get("members"), list):
+        objects_named = [model_table(each) if hasattr(each, "fit") else each for each in members]
+        table = {**table, "members": objects_named}
+    schema = settings_class(kind)
+    own = {name: value for name, value in table.items() if name in schema.model_fields}
+    resolved = {"kind": kind, **validated(schema, own, "model.").model_dump(mode="json")}
     if kind == ENSEMBLE:
-        ensemble = _own_settings(EnsembleOptions, table)
-        members = [_resolve_member(member, table, folder) for member in ensemble["members"]]
-        return {"kind": kind, **ensemble, "members": members}
-    if ".py:" in kind:
-        file, _, class_name = kind.rpartition(":")
-        path = (folder / Path(file).expanduser()).resolve()
-        custom = _own_settings(CustomOptions, table)
-        return {"kind": f"{path}:{class_name}", **custom, "digest": _digest(_read_source(path))}
-    return {"kind": kind, **_own_settings(forecaster_class(kind), table)}
+        members = [_resolve_member(member, table, folder) for member in resolved["members"]]
+        return resolved | {"members": members}
+    return resolved if kind in BUILT_IN else located(resolved, table, folder)
 
 
 def _resolve_member(
     member: str | dict[str, Any], ensemble: Mapping[str, Any], folder: Path
 ) -> dict[str, Any]:
     """A member takes the ensemble's settings, such as lags, except where it has its own."""
-    own = {"kind": member} if isinstance(member, str) else {"kind": DEFAULT_KIND, **member}
-    if own["kind"] == ENSEMBLE:
+    own = model_table(member)
+    if (kind := own.get("kind", DEFAULT_KIND)) == ENSEMBLE:
         raise InputError("model.members cannot hold an ensemble. List its members instead.")
-    shared = _resolve({**ensemble, "kind": own["kind"]}, folder)
+    shared = _resolve({**ensemble, "kind": kind}, folder)
     return resolve_model({**shared, **own}, folder)
-
-
-def _own_settings(model: type[BaseModel], table: Mapping[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in table.items() if name in model.model_fields}
-    return validated(model, own, "model.").model_dump(mode="json")
 
 
 def _build(resolved: Mapping[str, Any]) -> AnyForecaster:
     settings = dict(resolved)
-    kind = settings.pop("kind")
-    if "digest" not in settings:
+    if (kind := settings.pop("kind")) in BUILT_IN:
         return forecaster_class(kind).model_validate(settings)
-    file, _, class_name = kind.rpartition(":")
-    source = _read_source(Path(file))
-    if _digest(source) != settings["digest"]:
-        raise InputError(f"{file} has changed since these settings were read.")
-    return Custom(source=source, class_name=class_name, options=settings["options"])
-
-
-def _read_source(path: Path) -> str:
-    try:
-        with tokenize.open(path) as file:
-            return file.read()
-    except (OSError, SyntaxError, UnicodeError) as error:
-        raise InputError(f"Cannot read the forecaster in model.kind: {error}") from None
-
-
-def _digest(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+    return build_user_model(resolved)

@@ -5,10 +5,10 @@ import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
-NUMERICAL = ("numba", "numpy")
+NUMERICAL = ("numba", "numpy", "scikit-learn")
 RECORDED = (
     *("vartrader", "backtrader", "exchange_calendars", "pandas", "scipy", *NUMERICAL),
-    *("scikit-learn", "xgboost", "xgboost-cpu"),
+    *("xgboost", "xgboost-cpu"),
 )
 
 

@@ -4,17 +4,20 @@ import logging
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Executor, Future
 from contextlib import closing
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
+from models.errors import ModelError, SetupError
 from models.forecaster import AnyForecaster, Floats
 from storage import fits as cache
 from storage.database import Database
 from storage.fits import StoredFit
+from trader.core.errors import InputError
 from trader.core.versions import numerical_libraries
 from trader.engine.executors import Workers
 from trader.engine.plan import Plan, Slot
@@ -25,16 +28,26 @@ log = logging.getLogger("trader")
 SECONDS_BETWEEN_SAVES = 0.5
 
 
-def fit_window(key: str, model: AnyForecaster, symbols: pd.Index, window: Floats) -> StoredFit:
-    """The task that workers run. A failure is a result too."""
+def fit_window(
+    key: str, model: AnyForecaster, symbols: pd.Index, window: Floats, following: Floats
+) -> StoredFit:
+    """The task that workers run. A window that cannot be fitted is a result too."""
     started = time.thread_time()
     data = error = None
     try:
-        data = model.fit(pd.DataFrame(window, columns=symbols)).model_dump_json()
+        data = model.fit_ahead(pd.DataFrame(window, columns=symbols), following).model_dump_json()
+    except SetupError:
+        raise
     except (ModelError, np.linalg.LinAlgError) as failure:
         error = str(failure)
     seconds = time.thread_time() - started
     return StoredFit(key, model.kind, model.version, data, error, seconds, numerical_libraries())
+
+
+class _Task(NamedTuple):
+    slot: Slot
+    row: int
+    replaced: int  # the row of the next retraining
 
 
 class Fitter:
@@ -44,20 +57,21 @@ class Fitter:
         self._database = database
         self._plans = plans
         self._workers = workers
-        self._tasks: dict[str, tuple[Slot, int]] = {}
+        self._tasks: dict[str, _Task] = {}
         # Tasks run in the order of the plans, so a plan is ready after this many.
         self._ready_after: list[int] = []
         seen: set[str] = set()
         with database.read() as transaction:
             for plan in plans:
+                spans = list(pairwise([*plan.fit_rows, len(plan.panel)]))
                 wanted = {
-                    key: (slot, row)
+                    key: _Task(slot, *span)
                     for slot, keys in zip(plan.slots, plan.keys, strict=True)
-                    for key, row in zip(keys, plan.fit_rows, strict=True)
+                    for key, span in zip(keys, spans, strict=True)
                     if key not in seen
                 }
                 seen.update(wanted)
-                stored = cache.stored_keys(transaction, list(wanted))
+                stored = cache.settled_keys(transaction, list(wanted))
                 self._tasks |= {key: task for key, task in wanted.items() if key not in stored}
                 self._ready_after.append(len(self._tasks))
         self.computed = len(self._tasks)
@@ -77,7 +91,7 @@ class Fitter:
                         saved_at = time.monotonic()
                     while waiting and waiting[0][0] <= done:
                         yield waiting.popleft()[1]
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, InputError, ModelError):
             self._save(unsaved)
             raise
         yield from (plan for _, plan in waiting)
@@ -91,20 +105,24 @@ class Fitter:
         if self.computed > 1:
             cached = f", beside {self.cached:,} in the cache" if self.cached else ""
             log.info("Fitting %s models%s.", f"{self.computed:,}", cached)
-        models = [slot.model for slot, _ in self._tasks.values()]
-        with self._workers.executor(models) as (executor, depth):
-            yield from self._in_order(executor, depth)
-
-    def _in_order(self, executor: Executor, depth: int) -> Iterator[StoredFit]:
-        queued: deque[Future[StoredFit]] = deque()
-        for key, (slot, row) in self._tasks.items():
-            queued.append(
-                executor.submit(fit_window, key, slot.model, slot.columns, slot.window(row))
+        models = [task.slot.model for task in self._tasks.values()]
+        calls = (
+            partial(
+                fit_window,
+                *(key, slot.model, slot.columns),
+                *(slot.window(row), slot.changes[row + 1 : replaced]),
             )
-            if len(queued) >= depth:
-                yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
+            for key, (slot, row, replaced) in self._tasks.items()
+        )
+        with closing(self._workers.run(calls, models)) as fits:
+            for model, fit in zip(models, fits, strict=True):
+                if fit.version != model.version:
+                    raise SetupError(
+                        f"A worker has version {fit.version} of the model {model.kind}, and this"
+                        f" machine version {model.version}, so its fits were refused. Install the"
+                        " same version of vartrader on every machine, and restart the workers."
+                    )
+                yield fit
 
     def _save(self, unsaved: list[StoredFit]) -> None:
         if unsaved:
