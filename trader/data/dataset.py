@@ -79,10 +79,14 @@ def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
         if instrument != target
     }
     named = {*settings.trading.targets, *settings.trading.instruments}
-    references = (
-        set(_references(settings).values()) - named - {*settings.model.get("predictors", [])}
-    )
+    references = set(_references(settings).values()) - named - {*named_predictors(settings)}
     return [symbol for symbol in symbols if symbol not in stand_ins | references]
+
+
+def named_predictors(settings: Settings) -> list[str]:
+    """The series that the model, or a member of its ensemble, is told not to forecast."""
+    tables = (settings.model, *settings.model.get("members", []))
+    return [name for table in tables for name in table.get("predictors", [])]
 
 
 def _references(settings: Settings) -> dict[str, str]:
@@ -103,7 +107,7 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     for key, symbol in _references(settings).items():
         _require(symbols, [symbol], key)
     modelled = model_symbols(symbols, settings)
-    forecast = [name for name in modelled if name not in settings.model.get("predictors", [])]
+    forecast = [name for name in modelled if name not in named_predictors(settings)]
     priced = [name for name in forecast if data.transform_of(name) != "level"]
     targets = trading.targets or [*trading.instruments] or priced[:1]
     if targets == ["all"] and "all" not in symbols:
