@@ -193,6 +193,7 @@ accounts = Table(
     _required("book", JSON),
     Column("stepped_at", Instant),
     Column("problem", Text),  # why the last step stopped short
+    Column("held", JSON),  # the suspect bars that the last step stopped at
 )
 
 # The terms that an account trades under, each in force after a day that it has finished.

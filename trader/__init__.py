@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from trader.research.backtest import backtest as backtest
     from trader.research.compare import compare as compare
     from trader.research.fit import fit as fit
+    from trader.research.leads import leads as leads
     from trader.research.sweep import sweep as sweep
     from trader.results.backtest import Result as Result
     from trader.runlog.listing import runs as runs
@@ -45,6 +46,7 @@ _HOMES = {
     "compare": "trader.research.compare",
     "fit": "trader.research.fit",
     "identify_arma": "models.arma.identification",
+    "leads": "trader.research.leads",
     "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",

@@ -13,6 +13,7 @@ from trader.cli import data, db, paper
 from trader.cli.fit import fit
 from trader.cli.identify import identify
 from trader.cli.init import init
+from trader.cli.leads import leads
 from trader.cli.prices import prices
 from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, sweep
@@ -36,6 +37,7 @@ for command in (
     sweep,
     compare,
     fit,
+    leads,
     report,
     runs,
     show,

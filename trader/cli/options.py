@@ -21,3 +21,4 @@ RunName = Annotated[
     str, Argument(metavar="RUN", help="A run's id or name, or a paper account's name.")
 ]
 AccountConfig = Annotated[Path, Argument(metavar="CONFIG", help="The account's TOML config.")]
+OpenReport = Annotated[bool, Option("--open", help="Write the report and open it in a browser.")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, Overrides
+from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, OpenReport, Overrides
 from trader.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from trader.runlog.side_by_side import SideBySide
 
 log = logging.getLogger("trader")
-
-OpenReport = Annotated[bool, Option("--open", help="Write the report and open it in a browser.")]
 
 
 def backtest(

@@ -11,6 +11,7 @@ from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, RunName
 if TYPE_CHECKING:
     import pandas as pd
 
+    from trader.results.leads import Leads
     from trader.results.run import RunResult
     from trader.runlog.side_by_side import SideBySide
 
@@ -145,7 +146,7 @@ def report(
 
 
 def write_report(
-    result: "RunResult | SideBySide", output: Path | None, *, open_report: bool
+    result: "RunResult | SideBySide | Leads", output: Path | None, *, open_report: bool
 ) -> Path:
     import webbrowser
 

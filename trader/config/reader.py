@@ -30,6 +30,8 @@ class Config:
         """Validate, with any dotted keys replaced. Paths become absolute."""
         settings = validated(Settings, with_values(self.raw, values or {}), also=_model_keys())
         settings = settings.changed("data", files=list(map(self._absolute, settings.data.files)))
+        if rate := settings.costs.rate_symbol:  # A yield can be 0, or jump tenfold: it is no price.
+            settings = settings.changed("data", transform={rate: "level"} | settings.data.transform)
         if settings.paper.report:
             settings = settings.changed("paper", report=self._absolute(settings.paper.report))
         return settings.model_copy(update={"model": resolve_model(settings.model, self.folder)})

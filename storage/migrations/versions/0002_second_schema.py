@@ -80,6 +80,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_rewinds"),
     )
     op.create_index("ix_rewinds_run_id", "rewinds", ["run_id"], unique=False)
+    op.add_column("accounts", sa.Column("held", sa.JSON(), nullable=True))
     op.add_column("bars", sa.Column("high", sa.Double(), nullable=True))
     op.add_column("bars", sa.Column("low", sa.Double(), nullable=True))
     op.add_column("bars", sa.Column("volume", sa.Double(), nullable=True))

@@ -1,0 +1,220 @@
+"""`trader leads`: which series lead which, at what lag, how strongly, and since when."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from models.errors import ModelError
+from models.forecaster import Floats
+from models.leads.inclusion import lead_probabilities, without_leads
+from models.leads.system import Banded, LeadSystem, Pair, fit_leads
+from models.subset.model import SubsetVAR
+from storage.database import DEFAULT_DB, Database, DatabaseSource
+from strategies.rules import BASIS_POINT
+from trader.analysis.performance import Z_95
+from trader.config.reader import ConfigSource, read_config
+from trader.config.settings import Settings
+from trader.data.dataset import build_dataset, check_series, model_series, untradable_series
+from trader.data.panel import Panel
+from trader.data.sources import Prices, load_listings
+from trader.engine.executors import Workers
+from trader.results.leads import Leads
+
+# Windows that the subset VAR is fitted to, at most: evenly spaced, and made into noise.
+WINDOWS = 40
+NOISE_WINDOWS = 10
+NOISE_QUANTILE = 0.99
+
+
+def leads(
+    config: ConfigSource = None,
+    prices: Prices | None = None,
+    *,
+    db: DatabaseSource = DEFAULT_DB,
+    jobs: int | None = None,
+) -> Leads:
+    """Test every series for a lead on every other, given all the rest, up to `model.lags` back.
+
+    The arguments are those of `backtest`. No run is stored, and `db` only keeps downloads.
+
+        found = trader.leads({"model": {"lags": 2}})
+        found.leads, found.tests, found.inclusion, found.responses
+    """
+    settings = read_config(config).settings()
+    with Database(db if settings.data.symbols and prices is None else None) as database:
+        listings = load_listings(settings, database, prices)
+    dataset = build_dataset(listings, settings)
+    settings = dataset.settings.changed("data", derived=_without_own_parts(dataset.settings))
+    series = [
+        name
+        for name in model_series(dataset.panel.symbols, settings)
+        if _is_whole(name, dataset.settings)
+    ]
+    followers = _followers(series, settings)
+    parts = [f"{name}.{part}" for name in followers for part in ("overnight", "intraday")]
+    with_parts = settings.changed(
+        "data", derived=list(dict.fromkeys(settings.data.derived + parts))
+    )
+    panel = build_dataset(listings, with_parts).panel
+    check_series(panel, series)
+
+    returns = pd.DataFrame(panel.change[1:, panel.columns(series)], panel.dates[1:], series)
+    model = _subset_var(settings, [name for name in series if name not in followers])
+    # A day without a bar has no return, and the next day's spans two: it would fake a longer lag.
+    traded = panel.age[:, panel.columns(series)] == 0
+    system = fit_leads(
+        returns,
+        model.lags,
+        [series.index(name) for name in followers],
+        traded[1:] & traded[:-1],
+        _parts_of_day(panel, series, followers),
+    )
+    responses, shares = system.responses()
+    tests = _tests(system, shares, returns, model.lags, settings)
+    notes = list(dataset.notes)
+    try:
+        inclusion, noise = _through_time(model, returns, settings.schedule.window, Workers(jobs))
+    except ModelError as error:
+        inclusion, noise = np.empty((0, len(series), len(series))), math.nan
+        notes.append(f"Leads are not followed through time. {error}")
+    pairs = pd.MultiIndex.from_frame(tests[["leader", "follower"]])
+    positions = [returns.columns.get_indexer(tests[role]) for role in ("follower", "leader")]
+    dates = returns.index[_window_ends(len(returns), settings.schedule.window + model.lags)]
+    over_time = pd.DataFrame(inclusion[:, *positions], dates[: len(inclusion)], pairs)
+    return Leads(
+        tests,
+        over_time,
+        noise,
+        _response_table(responses, tests, positions),
+        (returns.index[0].date(), returns.index[-1].date()),
+        model.lags,
+        settings.schedule.window,
+        notes,
+    )
+
+
+def _without_own_parts(settings: Settings) -> list[str]:
+    return [name for name in settings.data.derived if _is_whole(name, settings)]
+
+
+def _is_whole(name: str, settings: Settings) -> bool:
+    """Whether a series is not one of the two parts that add up to another."""
+    source = name.rpartition(".")[0]
+    return name not in settings.data.parts_of(source)
+
+
+def _followers(series: list[str], settings: Settings) -> list[str]:
+    """Prices known on their own day. A series that is published late trails everything."""
+    others = [*untradable_series(series, settings), *settings.model.get("predictors", [])]
+    return [name for name in series if name not in others and not settings.data.delay.get(name)]
+
+
+def _subset_var(settings: Settings, predictors: list[str]) -> SubsetVAR:
+    """The default subset VAR, whose probabilities are calibrated, at the config's lags."""
+    chosen = {key: settings.model[key] for key in ("lags", "seed") if key in settings.model}
+    return SubsetVAR(**chosen, predictors=tuple(predictors))
+
+
+def _parts_of_day(panel: Panel, series: list[str], followers: list[str]) -> dict[str, Floats]:
+    """The move up to the quoted open, and the move after an open that an order could get."""
+    overnight, tradable = np.zeros((2, len(panel) - 1, len(series)))
+    columns = [series.index(name) for name in followers]
+    night, day = (
+        panel.change[1:, panel.columns([f"{name}.{part}" for name in followers])]
+        for part in ("overnight", "intraday")
+    )
+    overnight[:, columns] = np.where(day.any(axis=0), night, 0.0)
+    tradable[:, columns] = np.where(np.isnan(panel.open[1:, panel.columns(followers)]), 0.0, day)
+    return {"overnight": overnight, "tradable": tradable}
+
+
+def _tests(
+    system: LeadSystem,
+    shares: Banded,
+    returns: pd.DataFrame,
+    lags: int,
+    settings: Settings,
+) -> pd.DataFrame:
+    """A row a pair, the strongest evidence first."""
+    names, days, spread = returns.columns, returns.index[lags:].date, returns.std().to_numpy()
+    rows = []
+    for pair, q_value in zip(system.pairs, system.q_values, strict=True):
+        at, span = (pair.follower, pair.leader), pair.span
+        is_return = settings.data.transform_of(names[pair.follower]) == "return"
+        to_bps = spread[pair.leader] / BASIS_POINT if is_return else math.nan
+        rows.append(
+            {
+                "leader": names[pair.leader],
+                "follower": names[pair.follower],
+                "lag": pair.test.lag,
+                "coefficient": pair.coefficient,
+                "t_ratio": pair.t_ratio,
+                "effect_bps": pair.coefficient * to_bps,
+                "p_value": pair.test.p_value,
+                "q_value": q_value,
+                "wald_p_value": pair.test.joint_p_value,
+                **_timing(pair, to_bps),
+                "since": None if span.first is None else days[span.first],
+                "until": None if span.last is None else days[span.last],
+                "variance_share": shares.estimate[at],
+                "variance_share_low": shares.lower[at],
+                "variance_share_high": shares.upper[at],
+            }
+        )
+    return pd.DataFrame(rows).sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def _timing(pair: Pair, to_bps: float) -> dict[str, Any]:
+    """When the follower reacts: before an order sent on the leader's close can fill, or after."""
+    (night, night_ratio), (day, day_ratio) = pair.parts["overnight"], pair.parts["tradable"]
+    if pair.test.lag > 1:  # There is time to fill first, even at the next close.
+        day, day_ratio = pair.coefficient, pair.t_ratio
+    sign = np.sign(pair.coefficient)
+    timing = "untradable"
+    if sign * day_ratio > Z_95:
+        timing = "tradable"
+    elif sign * night_ratio > Z_95:
+        timing = "overnight"
+    elif day_ratio:
+        timing = "unclear"
+    return {
+        "timing": timing,
+        "overnight_share": night / pair.coefficient if night_ratio else math.nan,
+        "tradable_bps": day * to_bps,
+    }
+
+
+def _window_ends(rows: int, length: int) -> list[int]:
+    """Half a window apart, or further if there would be too many. The last row ends one."""
+    step = max(length // 2, math.ceil((rows - length + 1) / WINDOWS), 1)
+    return list(range(rows - 1, length - 2, -step))[::-1]
+
+
+def _through_time(
+    model: SubsetVAR, returns: pd.DataFrame, window: int, workers: Workers
+) -> tuple[Floats, float]:
+    """Lead probabilities (windows, follower, leader), and one that noise rarely exceeds."""
+    model.check(list(returns.columns), window)
+    length = window + model.lags
+    windows = [returns[end + 1 - length : end + 1] for end in _window_ends(len(returns), length)]
+    if not windows:
+        raise ModelError(f"The data is shorter than schedule.window, {window:,} rows.")
+    picks = np.linspace(0, len(windows) - 1, NOISE_WINDOWS).round().astype(int)
+    tasks = windows + [without_leads(windows[pick], seed) for seed, pick in enumerate(picks)]
+    with workers.executor([model] * len(tasks)) as (executor, _):
+        found = np.array(list(executor.map(lead_probabilities, [model] * len(tasks), tasks)))
+    noise = found[len(windows) :]
+    if np.isnan(noise).all():
+        raise ModelError("The subset VAR cannot be fitted to any window.")
+    return found[: len(windows)], float(np.nanquantile(noise, NOISE_QUANTILE))
+
+
+def _response_table(responses: Banded, tests: pd.DataFrame, positions: list[Any]) -> pd.DataFrame:
+    periods = len(responses.estimate)
+    table = tests.loc[tests.index.repeat(periods), ["leader", "follower"]].reset_index(drop=True)
+    table["period"] = np.tile(np.arange(1, periods + 1), len(tests))
+    for name, values in zip(("response", "lower", "upper"), responses, strict=True):
+        table[name] = values[:, *positions].T.ravel()
+    return table
