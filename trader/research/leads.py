@@ -1,6 +1,7 @@
 """`trader leads`: which series lead which, at what lag, how strongly, and since when."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -203,8 +204,8 @@ def _through_time(
         raise ModelError(f"The data is shorter than schedule.window, {window:,} rows.")
     picks = np.linspace(0, len(windows) - 1, NOISE_WINDOWS).round().astype(int)
     tasks = windows + [without_leads(windows[pick], seed) for seed, pick in enumerate(picks)]
-    with workers.executor([model] * len(tasks)) as (executor, _):
-        found = np.array(list(executor.map(lead_probabilities, [model] * len(tasks), tasks)))
+    calls = (partial(lead_probabilities, model, task) for task in tasks)
+    found = np.array(list(workers.run(calls, [model] * len(tasks))))
     noise = found[len(windows) :]
     if np.isnan(noise).all():
         raise ModelError("The subset VAR cannot be fitted to any window.")
