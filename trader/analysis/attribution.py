@@ -6,10 +6,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from trader.analysis.portfolio import Portfolio
-
-# Summing trades leaves this share of a position where the account holds exactly nothing.
-DUST = 1e-9
+from trader.analysis.portfolio import DUST, Portfolio
 
 
 @dataclass
@@ -53,6 +50,14 @@ def pnl_by_side(portfolio: Portfolio, trips: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(sums, portfolio.settings.traded, ["long", "short"])
 
 
+def daily_pnl(portfolio: Portfolio) -> pd.DataFrame:
+    """By date, what each traded symbol made, after fees and borrow and with distributions."""
+    trades = portfolio.history.trades
+    spent = portfolio.daily_sums((trades["quantity"] * trades["price"] + trades["fee"]).to_numpy())
+    marked = portfolio.holdings - portfolio.holdings.shift(fill_value=0.0)
+    return marked - spent + _carry(portfolio)
+
+
 def _trips_of(target: int, trades: pd.DataFrame, last_row: int, mark: float) -> list[RoundTrip]:
     """A reversal closes one trip and opens the next, which share its fee by quantity."""
     trips: list[RoundTrip] = []
@@ -81,5 +86,9 @@ def _carry(portfolio: Portfolio) -> Floats:
     paid = portfolio.days.distribution[:, portfolio.days.columns(portfolio.settings.traded)]
     shorted = (-portfolio.holdings).clip(lower=0).shift(fill_value=0.0)
     borrow = shorted.div(shorted.sum(axis=1), axis=0).fillna(0).mul(portfolio.pnl["borrow"], axis=0)
-    carry: Floats = (portfolio.shares.shift(fill_value=0.0) * paid - borrow).to_numpy()
+    carry: Floats = (portfolio.shares.shift(fill_value=0.0) * paid - borrow).to_numpy(copy=True)
+    if (late := portfolio.corrections) is not None:
+        rows = portfolio.pnl.index.searchsorted(pd.DatetimeIndex(late["ex_date"]))
+        columns = pd.Index(portfolio.settings.traded).get_indexer(late["symbol"])
+        np.add.at(carry, (rows, columns), late["amount"].to_numpy(dtype=float))
     return carry

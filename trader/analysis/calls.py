@@ -8,16 +8,7 @@ from models.forecaster import Floats
 from trader.analysis.performance import NORMAL
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-
-
-def fill_prices(panel: Panel, settings: Settings) -> Floats:
-    """(days, targets): the price of an order that fills on each day; NaN on a day with no bar."""
-    columns = panel.columns(settings.traded)
-    prices = panel.close[:, columns]
-    if settings.trading.fill == "next-open":
-        opens = panel.open[:, columns]
-        prices = np.where(np.isnan(opens), prices, opens)
-    return np.where(panel.age[:, columns] > 0, np.nan, prices)
+from trader.engine.trading import fill_prices
 
 
 def tradable_returns(panel: Panel, settings: Settings) -> Floats:

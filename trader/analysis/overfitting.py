@@ -1,8 +1,6 @@
 """Whether the best of many backtests is real. Inputs are excess returns, (periods, cells)."""
 
-import itertools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,31 +14,56 @@ BLOCKS = 16
 SPLITS_AT_ONCE = 1000
 
 
-def spa_p_value(returns: Floats, benchmark: Floats) -> float:
-    """Hansen's consistent p-value that no cell's mean return is above the benchmark's."""
-    from arch.bootstrap import SPA
+def bootstrap_errors(returns: Floats) -> Floats:
+    """(draws, cells): how far each resampled mean falls from the cell's own.
 
-    advantages = np.unique(returns - benchmark[:, None], axis=1)
+    A circular block bootstrap, with blocks as long as the root of the periods. Each block's sum is
+    taken once, so a draw adds up blocks and not periods.
+    """
+    periods = len(returns)
+    length = math.isqrt(periods)
+    centred = returns - returns.mean(axis=0)
+    running = np.cumsum(np.vstack([centred, centred[:length]]), axis=0)
+    block_sums = running[length:] - running[:-length]
+    blocks = periods // length
+    totals = np.zeros((BOOTSTRAP_DRAWS, returns.shape[1]))
+    for starts in np.random.default_rng(0).integers(periods, size=(blocks, BOOTSTRAP_DRAWS)):
+        totals += block_sums[starts]
+    return totals / math.sqrt(blocks * length * periods)
+
+
+def spa_p_value(advantages: Floats) -> float:
+    """The p-value that no column's mean is above zero.
+
+    Hansen's (2005) consistent, studentised test for superior predictive ability.
+    """
     advantages = advantages[:, advantages.std(axis=0) > NO_SPREAD]
-    if not advantages.size:
+    errors = bootstrap_errors(advantages)
+    spread = np.maximum(errors.std(axis=0), NO_SPREAD)
+    scores = advantages.mean(axis=0) / spread
+    if scores.max(initial=0) <= 0:
         return 1.0
-    # arch takes losses.
-    test = SPA(np.zeros(len(returns)), -advantages, reps=BOOTSTRAP_DRAWS, seed=0)
-    test.compute()
-    return float(test.pvalues["consistent"])
+    # A column that is clearly behind keeps its handicap, so that it cannot hide a winner.
+    handicaps = np.where(scores < -math.sqrt(2 * math.log(math.log(len(advantages)))), scores, 0)
+    return float(((errors / spread + handicaps).max(axis=1) > scores.max()).mean())
 
 
 def confidence_set(returns: Floats) -> list[int]:
-    """The cells whose mean return cannot be told from the best's (Hansen, Lunde and Nason)."""
-    from arch.bootstrap import MCS
+    """The cells whose mean return cannot be told from the best's.
 
-    # arch cannot rank cells that never differ.
-    _, first, twin = np.unique(returns.round(12), axis=1, return_index=True, return_inverse=True)
-    if len(first) < 2:
-        return list(range(returns.shape[1]))
-    test = MCS(-returns[:, first], 1 - CONFIDENCE, reps=BOOTSTRAP_DRAWS, method="max", seed=0)
-    test.compute()
-    included: list[int] = np.flatnonzero(np.isin(twin, test.included)).tolist()
+    The model confidence set of Hansen, Lunde and Nason (2011), by their max statistic.
+    """
+    first, twin = _distinct(returns)
+    means, errors = returns.mean(axis=0)[first], bootstrap_errors(returns[:, first])
+    kept = np.arange(len(first))
+    while len(kept) > 1:
+        lucky_gaps = errors.mean(axis=1, keepdims=True) - errors
+        spread = np.maximum(lucky_gaps.std(axis=0), NO_SPREAD)
+        gaps = (means.mean() - means) / spread
+        if ((lucky_gaps / spread).max(axis=1) > gaps.max()).mean() >= 1 - CONFIDENCE:
+            break
+        kept, means, errors = (np.delete(each, gaps.argmax(), -1) for each in (kept, means, errors))
+    included: list[int] = np.flatnonzero(np.isin(twin, kept)).tolist()
     return included
 
 
@@ -52,36 +75,37 @@ def expected_best_sharpe(trials: int, variance: float) -> float:
     return math.sqrt(variance) * ((1 - np.euler_gamma) * near + np.euler_gamma * far)
 
 
-def deflated_sharpe(sharpe: float, error: float, trial_sharpes: Sequence[float]) -> float:
+def deflated_sharpe(sharpe: float, error: float, trials: int, variance: float) -> float:
     """The probability that `sharpe` beats the best of as many lucky trials.
 
-    Bailey and Lopez de Prado (2014). All are in the same units; `error` is its standard error.
+    Bailey and Lopez de Prado (2014). All are in the same units: `error` is its standard error, and
+    `variance` that between the trials' Sharpe ratios.
     """
-    variance = float(np.var(trial_sharpes, ddof=1)) if len(trial_sharpes) > 1 else 0.0
-    return NORMAL.cdf((sharpe - expected_best_sharpe(len(trial_sharpes), variance)) / error)
+    return NORMAL.cdf((sharpe - expected_best_sharpe(trials, variance)) / error)
 
 
 def overfitting_probability(returns: Floats, blocks: int = BLOCKS) -> float:
     """How often the best cell in half of the blocks is no better than the median in the rest.
 
     Combinatorially symmetric cross-validation (Bailey, Borwein, Lopez de Prado and Zhu).
+    Identical cells count as one, since there is nothing to choose between them.
     """
+    returns = returns[:, _distinct(returns)[0]]
     periods, cells = returns.shape
     if cells < 2 or periods < 2 * blocks:
         return math.nan
     cut = returns[periods % blocks :].reshape(blocks, -1, cells)
     means, squares = cut.mean(axis=1), (cut**2).mean(axis=1)
-    halves = np.array(list(itertools.combinations(range(blocks), blocks // 2)))
-    chosen = np.zeros((len(halves), blocks))
-    np.put_along_axis(chosen, halves, 2 / blocks, axis=1)
+    # The halves that hold the first block. The others are what these leave out.
+    members = np.arange(1, 2**blocks, 2)[:, None] >> np.arange(blocks) & 1
+    halves = members[members.sum(axis=1) == blocks // 2] * (2 / blocks)
     overfit = 0
-    for inside in np.array_split(chosen, math.ceil(len(chosen) / SPLITS_AT_ONCE)):
-        outside = 2 / blocks - inside
-        winners = _sharpes(inside @ means, inside @ squares).argmax(axis=1)
-        later = _sharpes(outside @ means, outside @ squares)
-        lead = np.take_along_axis(later, winners[:, None], axis=1) - later
-        overfit += int(((lead > NO_SPREAD).sum(axis=1) <= (lead < -NO_SPREAD).sum(axis=1)).sum())
-    return overfit / len(chosen)
+    for half in np.array_split(halves, math.ceil(len(halves) / SPLITS_AT_ONCE)):
+        pair = [_sharpes(share @ means, share @ squares) for share in (half, 2 / blocks - half)]
+        for earlier, later in (pair, pair[::-1]):
+            lead = np.take_along_axis(later, earlier.argmax(axis=1)[:, None], axis=1) - later
+            overfit += ((lead > NO_SPREAD).sum(axis=1) <= (lead < -NO_SPREAD).sum(axis=1)).sum()
+    return float(overfit / (2 * len(halves)))
 
 
 def choose_walk_forward(returns: Floats, warm_up: int, every: int) -> NDArray[np.intp]:
@@ -94,6 +118,14 @@ def choose_walk_forward(returns: Floats, warm_up: int, every: int) -> NDArray[np
     periods = np.arange(warm_up, len(returns))
     choices: NDArray[np.intp] = so_far[periods - (periods - warm_up) % every - 2].argmax(axis=1)
     return choices
+
+
+def _distinct(returns: Floats) -> tuple[list[int], list[int]]:
+    """The first column of each set of identical ones, and the set that each column is in."""
+    sets: dict[bytes, int] = {}
+    rounded = returns.T.round(12) + 0.0  # Adding zero turns -0 into 0.
+    twin = [sets.setdefault(column.tobytes(), len(sets)) for column in rounded]
+    return [twin.index(each) for each in range(len(sets))], twin
 
 
 def _sharpes(mean: Floats, mean_square: Floats) -> Floats:

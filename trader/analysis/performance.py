@@ -17,10 +17,14 @@ NO_SPREAD = 1e-12
 LEAST_PERIODS = 20
 
 
-def period_returns(equity: pd.Series, cash: float) -> pd.Series:
+def returns_of(equity: Floats, cash: float) -> Floats:
     """From the second day on. A first day's fee falls into the first return."""
-    before = np.append(cash, equity.to_numpy()[1:])[:-1]
-    return equity.iloc[1:] / before - 1
+    return equity[1:] / np.append(cash, equity[1:])[:-1] - 1
+
+
+def period_returns(equity: pd.Series, cash: float) -> pd.Series:
+    """`returns_of`, by date."""
+    return pd.Series(returns_of(equity.to_numpy(), cash), equity.index[1:])
 
 
 def cash_returns(dates: pd.DatetimeIndex, cash_rate: float) -> Floats:
@@ -35,7 +39,7 @@ def excess_returns(equity: pd.Series, cash: float, cash_rate: float) -> pd.Serie
 
 def drawdown(equity: pd.Series, cash: float) -> pd.Series:
     """The fall from the highest equity so far: zero or negative."""
-    return equity / equity.cummax().clip(lower=cash) - 1
+    return equity / np.maximum(np.maximum.accumulate(np.asarray(equity)), cash) - 1
 
 
 def sharpe_with_error(excess: Floats) -> tuple[float, float]:
@@ -46,7 +50,8 @@ def sharpe_with_error(excess: Floats) -> tuple[float, float]:
     if len(excess) < LEAST_PERIODS:
         return sharpe, math.nan
     standardized = (excess - excess.mean()) / excess.std()
-    skewness, kurtosis = (standardized**3).mean(), (standardized**4).mean()
+    squares = standardized**2
+    skewness, kurtosis = (squares * standardized).mean(), (squares**2).mean()
     return sharpe, sharpe_error(sharpe, len(excess), skewness, kurtosis)
 
 
@@ -55,11 +60,31 @@ def sharpe_error(sharpe: float, count: int, skewness: float, kurtosis: float) ->
     return math.sqrt(max(variance, NO_SPREAD) / (count - 1))
 
 
-def performance(equity: pd.Series, cash: float, cash_rate: float, periods: int) -> dict[str, float]:
-    """`equity` is by date, `cash` what the account began with, and `periods` those in a year."""
-    returns = period_returns(equity, cash)
-    growth = float(equity.iloc[-1] / cash)
-    sharpe, error = sharpe_with_error(excess_returns(equity, cash, cash_rate).to_numpy())
+def sharpe_terms(excess: Floats) -> Floats:
+    """Each period's part in the Sharpe ratio of its column: the ratio is their mean.
+
+    The difference of two such columns gives a paired test that leverage cannot pass: the delta
+    method of Ledoit and Wolf (2008). A column with no spread gives zeros.
+    """
+    mean, spread = excess.mean(axis=0), excess.std(axis=0)
+    spread = np.where(spread > NO_SPREAD, spread, np.inf)
+    sharpe, standardized = mean / spread, (excess - mean) / spread
+    terms: Floats = sharpe + standardized - sharpe / 2 * (standardized**2 - 1)
+    return terms
+
+
+def performance(
+    equity: Floats, cash: float, interest: Floats | float, periods: int, reach: float = Z_95
+) -> dict[str, float]:
+    """The figures of an account that began with `cash`, from its equity at each close.
+
+    `interest` is what cash earned in each period, and `periods` the number in a year. The Sharpe
+    ratio's interval reaches `reach` standard errors to each side.
+    """
+    equity = np.asarray(equity)
+    returns = returns_of(equity, cash)
+    growth = float(equity[-1] / cash)
+    sharpe, error = sharpe_with_error(returns - interest)
     yearly = math.sqrt(periods)
     # Compounding a few days up to a year gives numbers that mean nothing.
     long_enough = len(returns) >= periods / 4
@@ -68,15 +93,16 @@ def performance(equity: pd.Series, cash: float, cash_rate: float, periods: int) 
         "annual_return": max(growth, 0) ** (periods / len(returns)) - 1
         if long_enough
         else math.nan,
-        "volatility": float(returns.std()) * yearly,
+        "volatility": float(returns.std(ddof=1)) * yearly if len(returns) > 1 else math.nan,
         "sharpe": sharpe * yearly,
-        "sharpe_low": (sharpe - Z_95 * error) * yearly,
-        "sharpe_high": (sharpe + Z_95 * error) * yearly,
+        "sharpe_low": (sharpe - reach * error) * yearly,
+        "sharpe_high": (sharpe + reach * error) * yearly,
         "max_drawdown": float(drawdown(equity, cash).min()),
     }
 
 
-def beta(returns: pd.Series, market: pd.Series) -> float:
+def beta(returns: Floats, market: Floats) -> float:
     if len(market) < 2 or market.std() < NO_SPREAD:
         return math.nan
-    return float(returns.cov(market) / market.var())
+    centred = market - market.mean()
+    return float(returns @ centred / (centred @ centred))

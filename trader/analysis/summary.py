@@ -1,88 +1,146 @@
-"""The figures of one run. `docs/trading.md` gives each one's convention."""
+"""The figures of one run. `docs/trading.md` and `docs/verdict.md` give each one's convention."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic_core import from_json, to_json
 
+from models.forecaster import Floats
 from strategies.rules import BASIS_POINT
-from trader.analysis import calls
-from trader.analysis.performance import beta, cash_returns, performance, period_returns
-from trader.analysis.portfolio import Portfolio
+from trader.analysis import alpha, calls
+from trader.analysis.performance import LEAST_PERIODS, beta, returns_of, sharpe_terms
+from trader.analysis.portfolio import LEAST_COST_BPS, Portfolio
+from trader.analysis.wording import benchmark_name
 from trader.config.settings import Settings
+from trader.engine.horizon import stored_forecasts
 from trader.engine.trading import pnl_frame, trade
+from trader.text.numbers import listed
 
-# What a run without costs is also shown at.
-TYPICAL_COST_BPS = 2.0
+TYPICAL_COST_BPS = LEAST_COST_BPS
+REASONS_KEPT = 3
 
 
 def summarize(portfolio: Portfolio) -> dict[str, Any]:
-    """Plain data: the span, `metrics`, `buy_and_hold`, `at_2bp`, and why days were flat."""
-    settings, history = portfolio.settings, portfolio.history
-    at_2bp = None
-    if settings.costs.free_to_trade:
-        at_2bp = replayed(portfolio, settings.changed("costs", slippage_bps=TYPICAL_COST_BPS))[1]
-    return {
-        "first_day": portfolio.pnl.index[0].date().isoformat(),
-        "last_day": portfolio.pnl.index[-1].date().isoformat(),
-        "days": len(portfolio.pnl),
-        "metrics": _performance(portfolio, portfolio.pnl["equity"])
+    """Plain data, with None for what is undefined.
+
+    It has the span, `metrics`, `buy_and_hold`, `at_2bp`, the `evidence` that the verdict rests on,
+    and why days were flat.
+    """
+    history, dates = portfolio.history, portfolio.days.dates
+    fills = Counter(history.trades["fill"].tolist())
+    at_least_cost = portfolio.equity_at_least_cost.to_numpy()
+    estimates, evidence = _evidence(portfolio, at_least_cost)
+    summary = {
+        "first_day": dates[0].date(),
+        "last_day": dates[-1].date(),
+        "days": len(dates),
+        "periods_per_year": portfolio.panel.periods_per_year,
+        "metrics": portfolio.performance(portfolio.equity)
+        | estimates
         | _skill(portfolio)
         | _activity(portfolio),
-        "buy_and_hold": _performance(portfolio, portfolio.buy_and_hold),
-        "at_2bp": at_2bp,
-        "fills": history.trades["fill"].value_counts(normalize=True).to_dict(),
-        "ruined": bool(
-            (history.trades["fill"] == "ruin").any() or portfolio.pnl["equity"].min() <= 0
-        ),
-        "retrainings": int(history.retrainings["date"].nunique()),
-        "zero_forecasts": float((portfolio.forecasts == 0).mean()),
-        "no_forecast": history.signals.groupby("reason")["date"].nunique().nlargest(3).to_dict(),
+        "benchmark_name": benchmark_name(portfolio.settings),
+        "buy_and_hold": portfolio.performance(portfolio.buy_and_hold),
+        "at_2bp": portfolio.performance(at_least_cost) if portfolio.undercharged else None,
+        "evidence": evidence | _tradability(portfolio, fills),
+        "fills": {fill: count / fills.total() for fill, count in fills.most_common()},
+        "ruined": bool("ruin" in fills or portfolio.equity.min() <= 0),
+        "retrainings": history.retrainings["date"].nunique(),
+        "zero_forecasts": float((portfolio.forecasts == 0).all(axis=1).mean()),
+        "small_forecasts": _small_forecasts(portfolio),
+        "no_forecast": _days_by_reason(history.signals),
     }
+    plain: dict[str, Any] = from_json(to_json(summary, inf_nan_mode="null"))
+    return plain
 
 
 def replayed(portfolio: Portfolio, settings: Settings) -> tuple[pd.Series, dict[str, float]]:
-    """The equity and performance of the same forecasts, traded on other terms."""
-    ledger = trade(settings, portfolio.panel, portfolio.start, portfolio.forecasts)
+    """The equity and performance of the same models' forecasts, traded on other terms."""
+    forecasts = stored_forecasts(portfolio.history.signals, settings)
+    ledger = trade(settings, portfolio.panel, portfolio.start, forecasts)
     equity = pnl_frame(ledger).set_index("date")["equity"]
-    return equity, _performance(portfolio, equity)
+    return equity, portfolio.performance(equity)
 
 
-def _performance(portfolio: Portfolio, equity: pd.Series) -> dict[str, float]:
-    settings = portfolio.settings
-    return performance(
-        equity, settings.trading.cash, settings.costs.cash_rate, portfolio.panel.periods_per_year
-    )
+def _evidence(
+    portfolio: Portfolio, at_least_cost: Floats
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Alpha and the paired test for `metrics`, and what the verdict reads. All are after costs."""
+    excess, explained = portfolio.excess_returns(at_least_cost), alpha.explained_returns(portfolio)
+    before_costs = portfolio.excess_returns(portfolio.recharged(-portfolio.fee_drag))
+    year = portfolio.panel.periods_per_year
+    advantage = excess[:0]
+    if len(excess) >= LEAST_PERIODS:
+        benchmark = portfolio.excess_returns(portfolio.buy_and_hold)
+        advantage = sharpe_terms(excess) - sharpe_terms(benchmark)
+    estimates = _estimate("alpha", (excess - explained) * year, portfolio.reach)
+    estimates |= _estimate("sharpe_advantage", advantage * math.sqrt(year), portfolio.reach)
+    cash_like = np.array(portfolio.settings.traded)[alpha.cash_like(portfolio)]
+    in_cash = portfolio.settings.trading.cash * np.prod(1 + portfolio.cash_returns)
+    return estimates, {
+        "z": alpha.z_score(excess - explained),
+        "z_before_costs": alpha.z_score(before_costs - explained),
+        "beats_cash": bool(at_least_cost[-1] > in_cash),
+        "mostly_exposure": bool(explained.sum() > excess.sum() / 2),
+        "passive": alpha.is_passive(portfolio),
+        "cash_like": cash_like.tolist(),
+        "watched": bool(portfolio.terms),
+    }
+
+
+def _estimate(name: str, terms: Floats, reach: float) -> dict[str, float]:
+    mean = error = math.nan
+    if len(terms) >= LEAST_PERIODS:
+        mean, error = alpha.mean_with_error(terms)
+    return {name: mean, f"{name}_low": mean - reach * error, f"{name}_high": mean + reach * error}
+
+
+def _tradability(portfolio: Portfolio, fills: Counter[str]) -> dict[str, Any]:
+    """`untradable` says why nobody could have had this result, if that is so."""
+    panel, traded = portfolio.panel, portfolio.settings.traded
+    indices = [symbol for symbol in traded if symbol in panel.indices]
+    leaks = [name for name in panel.leaks(traded) if name not in portfolio.settings.data.delay]
+    reason = None
+    if "same-close" in fills:
+        reason = "its orders fill at the very close that made their signal"
+    elif indices:
+        reason = f"nobody can buy an index ({listed(indices)}): see trading.instruments"
+    elif leaks:
+        reason = f"an earlier version let it see {listed(leaks)} too soon: run it again"
+    return {"untradable": reason, "indices": indices}
 
 
 def _skill(portfolio: Portfolio) -> dict[str, float]:
-    moves = calls.tradable_returns(portfolio.days, portfolio.settings)
+    days, cash = portfolio.days, portfolio.settings.trading.cash
+    moves = portfolio.on_each_day(lambda terms: calls.tradable_returns(days, terms))
     hit_rate, count = calls.hit_rate(portfolio.signals, moves)
     accuracy, _ = calls.hit_rate(
-        portfolio.forecasts, calls.next_changes(portfolio.days, portfolio.settings)
+        portfolio.next_day_forecasts, calls.next_changes(days, portfolio.settings)
     )
-    cash = portfolio.settings.trading.cash
     return {
         "hit_rate": hit_rate,
         "calls": count,
+        "always_long_hit_rate": calls.hit_rate(np.ones(moves.shape), moves)[0],
         "direction_p_value": calls.direction_p_value(portfolio.signals, moves),
         "forecast_accuracy": accuracy,
         "beta": beta(
-            period_returns(portfolio.pnl["equity"], cash),
-            period_returns(portfolio.buy_and_hold, cash),
+            returns_of(portfolio.equity, cash), returns_of(portfolio.buy_and_hold.to_numpy(), cash)
         ),
     }
 
 
 def _activity(portfolio: Portfolio) -> dict[str, float]:
-    pnl = portfolio.pnl
+    pnl = portfolio.history.pnl
     years = len(pnl) / portfolio.panel.periods_per_year
     return {
-        "days_flat": float((portfolio.signals == 0).mean()),
+        "days_flat": float((portfolio.signals == 0).all(axis=1).mean()),
         "trades": len(portfolio.history.trades),
         "turnover": float(portfolio.turnover.sum() / years),
-        "costs_paid": float(pnl["fees"].sum() + pnl["borrow"].sum()),
+        "costs_paid": float(pnl["fees"].to_numpy().sum() + pnl["borrow"].to_numpy().sum()),
+        "cost_bps": portfolio.cost / BASIS_POINT,
         "break_even_bps": _break_even(portfolio) / BASIS_POINT,
     }
 
@@ -90,18 +148,31 @@ def _activity(portfolio: Portfolio) -> dict[str, float]:
 def _break_even(portfolio: Portfolio) -> float:
     """The charge on traded value at which the run would only have matched cash.
 
-    Each day's return is recharged and compounded. It is negative if the run loses without costs.
+    A charge c shrinks a day's growth by the factor 1 - c x, where x is the day's turnover. Taking
+    all trades to be of the typical size gives c in closed form, exact to the second order. It is
+    negative if the run loses without costs.
     """
-    hurdle = np.log1p(cash_returns(portfolio.pnl.index, portfolio.settings.costs.cash_rate)).sum()
-
-    def beats_cash(charge: float) -> bool:
-        growth = portfolio.growth_at_cost(charge)
-        return bool(growth.min() > 0 and np.log(growth).sum() > hurdle)
-
-    low, high = -1.0, 1.0
-    if not beats_cash(low) or beats_cash(high):
+    growth = portfolio.growth_at_cost(0.0)
+    if growth.min() <= 0 or not portfolio.turnover.any():
         return math.nan
-    for _ in range(45):
-        middle = (low + high) / 2
-        low, high = (middle, high) if beats_cash(middle) else (low, middle)
-    return low
+    turnover = portfolio.turnover / growth
+    gain = np.log(growth).sum() - np.log1p(portfolio.cash_returns).sum()
+    typical = turnover @ turnover / turnover.sum()
+    charge = float(-np.expm1(-gain * typical / turnover.sum()) / typical)
+    return charge if abs(charge) < 1 else math.nan
+
+
+def _small_forecasts(portfolio: Portfolio) -> int:
+    """The number of positions that were opened on a forecast smaller than the cost of trading."""
+    signals = portfolio.signals
+    opened = (signals != 0) & (np.diff(signals, axis=0, prepend=0) != 0)
+    return int((np.abs(portfolio.forecasts[opened]) < portfolio.cost).sum())
+
+
+def _days_by_reason(signals: pd.DataFrame) -> dict[str, int]:
+    explained = signals["reason"].notna().to_numpy()
+    if not explained.any():
+        return {}
+    days = signals[explained].groupby("reason")["date"].nunique()
+    counts: dict[str, int] = days.nlargest(REASONS_KEPT).to_dict()
+    return counts

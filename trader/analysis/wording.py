@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+from strategies.rules import BASIS_POINT
+from trader.analysis.portfolio import LEAST_COST_BPS
+from trader.analysis.significance import SIGNIFICANCE
+from trader.analysis.verdict import LEAST_PERIODS, Finding
+from trader.config.registry import model_label
 from trader.config.settings import Settings
 from trader.text.numbers import listed, money, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Table
@@ -12,10 +16,42 @@ from trader.text.terminal import Table
 Summary = dict[str, Any]
 
 SAME_CLOSE = "same-close fills are untradable: they use the very close that made the signal."
+FINDINGS: dict[Finding, str] = {
+    "edge": "An edge",
+    "exposure": "Market exposure, not skill",
+    "costs": "Eaten by costs",
+    "untradable": "Untradable",
+    "loss": "A loss",
+    "luck": "No evidence of an edge",
+    "too-short": "Too short to judge",
+    "no-trades": "No trades were made",
+}
+# Smaller shares are not worth a note.
+NOTABLE_SHARE = 0.01
+MANY_TRADES, LARGE_SHARE = 10, 0.2
 
 
 def model_name(settings: Settings) -> str:
-    return Path(settings.model["kind"]).name
+    return model_label(settings.model)
+
+
+def benchmark_name(settings: Settings) -> str:
+    if settings.trading.benchmark:
+        return f"Holding {settings.trading.benchmark}"
+    return "Buy-and-hold" if len(settings.traded) == 1 else "Rebalanced monthly"
+
+
+def benchmark_phrase(settings: Settings) -> str:
+    """`benchmark_name`, for the middle of a sentence."""
+    if settings.trading.benchmark:
+        return f"holding {settings.trading.benchmark}"
+    return "buy-and-hold" if len(settings.traded) == 1 else "the targets rebalanced monthly"
+
+
+def period_name(periods_per_year: int) -> str:
+    """What one bar spans."""
+    names = {52: "week", 26: "fortnight", 12: "month", 4: "quarter", 1: "year"}
+    return "day" if periods_per_year > 200 else names.get(periods_per_year, "period")
 
 
 def headline(settings: Settings, summary: Summary) -> str:
@@ -24,46 +60,79 @@ def headline(settings: Settings, summary: Summary) -> str:
         target if target == traded else f"{traded} (on {target}'s forecast)"
         for target, traded in zip(trading.targets, settings.traded, strict=True)
     ]
+    period = period_name(summary["periods_per_year"])
+    if isinstance(every, int):
+        every = period if every == 1 else plural(every, period)
     return (
         f"{model_name(settings)} trading {listed(targets, 6)}, {summary['first_day']} to"
-        f" {summary['last_day']}; window {settings.schedule.window}, retrained every"
-        f" {every if isinstance(every, str) else 'day' if every == 1 else f'{every} days'}"
+        f" {summary['last_day']}; window {settings.schedule.window}, retrained every {every}"
     )
 
 
-def verdict(settings: Settings, summary: Summary) -> str:
-    metrics, held = summary["metrics"], summary["buy_and_hold"]
-    returns = (
-        f"It returned {signed_percent(metrics['total_return'])}, against"
-        f" {signed_percent(held['total_return'])} for buy-and-hold."
-    )
+def verdict(settings: Settings, summary: Summary, subject: str = "It") -> str:
+    """The finding, the return, the reason, and what a record so long could have shown."""
+    finding, metrics = summary["finding"], summary["metrics"]
+    held = signed_percent(summary["buy_and_hold"]["total_return"])
+    against = f"{held} for {benchmark_phrase(settings)}"
     if summary["ruined"]:
         return f"Ruined: the account lost all its equity on {summary['last_day']}, and stopped."
-    if not metrics["trades"]:
-        return f"No trades were made. Buy-and-hold returned {signed_percent(held['total_return'])}."
-    if metrics["sharpe_low"] is None:
-        return f"Too short to judge, at {plural(summary['days'], 'day')}. {returns}"
-    sharpe = f"the Sharpe ratio is {number(metrics['sharpe'])} (95% interval {_interval(metrics)})"
-    if metrics["sharpe_high"] < 0:
-        return f"It loses money: {sharpe}. {returns}"
-    if metrics["sharpe_low"] <= 0:
-        return f"No evidence of an edge: {sharpe}. {returns}"
-    if settings.trading.fill == "same-close":
-        return f"A gain at fills that nobody can get: {sharpe}. {returns}"
-    if summary["at_2bp"] and not (summary["at_2bp"]["sharpe_low"] or 0) > 0:
-        return f"A gain only without costs: {sharpe}, and at 2 bp it could be luck. {returns}"
-    if metrics["sharpe_low"] <= (held["sharpe"] or 0):
-        return f"Better than cash, but not clearly than buy-and-hold: {sharpe}. {returns}"
-    return (
-        f"Better than cash and buy-and-hold, if this is the only run you tried: {sharpe}. {returns}"
+    if finding == "no-trades":
+        return f"{FINDINGS[finding]}. That is a return of 0, against {against}."
+    title = FINDINGS[finding]
+    if finding == "too-short":
+        title += f", at {plural(summary['days'], period_name(summary['periods_per_year']))}"
+    returned = f"{subject} returned {signed_percent(metrics['total_return'])}, against {against}."
+    return " ".join([f"{title}.", returned, *_reasons(settings, summary)])
+
+
+def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
+    finding, metrics, evidence = summary["finding"], summary["metrics"], summary["evidence"]
+    period = period_name(summary["periods_per_year"])
+    if summary["days"] <= LEAST_PERIODS:
+        yield f"A verdict needs more than {plural(LEAST_PERIODS, period)}."
+        return
+    if evidence["passive"]:
+        yield (
+            f"{listed(evidence['cash_like'])} rises as steadily as cash: its return is interest."
+            if evidence["cash_like"]
+            else "It stayed on one side of the market, so its return owes nothing to forecasts."
+        )
+        return
+    costs = f"costs of {LEAST_COST_BPS:g} basis points" if summary["at_2bp"] else "costs"
+    alpha = (
+        f"After {costs}, its alpha (the return that holding the targets does not explain) is"
+        f" {signed_percent(metrics['alpha'])} a year, with a 95% interval of"
+        f" {_alpha_interval(metrics)}."
     )
+    yield alpha
+    tried = f"the {plural(summary['trials'], 'trial')} made on these dates"
+    allowing = f", even allowing for {tried}" if summary["trials"] > 1 else ""
+    if finding == "edge":
+        clearly = "also" if (metrics["sharpe_advantage_low"] or 0) > 0 else "not clearly"
+        yield f"That is more than luck explains{allowing}."
+        yield f"Its Sharpe ratio is {clearly} higher than that of {benchmark_phrase(settings)}."
+    elif finding == "untradable":
+        yield f"Its forecasts did better than luck, but {evidence['untradable']}."
+    elif finding == "costs":
+        yield f"Before costs it is more than luck explains{allowing}; after them it is not."
+    elif summary["all_trials_p_value"] < SIGNIFICANCE:
+        yield "That is more than luck explains, but its exposure to the targets lost more."
+    elif metrics["alpha_low"] > 0:
+        yield f"Alone that would count, but luck does as well in the best of {tried}."
+    elif metrics["alpha_high"] >= 0:
+        yield (
+            "A record this long reliably detects only a Sharpe ratio of"
+            f" {number(summary['detectable_sharpe'], '.1f')} or more"
+            + (f", given {tried}." if summary["trials"] > 1 else ".")
+        )
 
 
 def performance_table(summary: Summary) -> Table:
     columns = {"Strategy": summary["metrics"]}
     if summary["at_2bp"]:
-        columns = {"No costs": summary["metrics"], "At 2 bp": summary["at_2bp"]}
-    columns["Buy-and-hold"] = summary["buy_and_hold"]
+        own = "Its own costs" if summary["metrics"]["cost_bps"] else "No costs"
+        columns = {own: summary["metrics"], "At 2 bp": summary["at_2bp"]}
+    columns[summary["benchmark_name"]] = summary["buy_and_hold"]
     figures = columns.values()
     rows = [
         ["Total return", *(signed_percent(each["total_return"]) for each in figures)],
@@ -77,51 +146,112 @@ def performance_table(summary: Summary) -> Table:
 
 
 def trading_table(summary: Summary) -> Table:
-    metrics = summary["metrics"]
-    calls, trades = plural(metrics["calls"], "call"), plural(metrics["trades"], "trade")
-    break_even = [number(metrics["break_even_bps"], ",.1f"), "bp of traded value"]
+    metrics, period = summary["metrics"], period_name(summary["periods_per_year"])
+    break_even = [number(metrics["break_even_bps"], ",.1f"), "basis points (bp) of traded value"]
     if (metrics["break_even_bps"] or 0) < 0:
         break_even = ["none", "it trails cash even at 0 bp"]
+    gained = (
+        f"of {plural(metrics['calls'], 'position')} held for a {period} gained;"
+        f" always long: {percent(metrics['always_long_hit_rate'])}"
+    )
+    trades = plural(metrics["trades"], "trade")
     rows = [
-        ["Hit rate", percent(metrics["hit_rate"]), f"of {calls}, fill to fill"],
-        ["Direction test", p_value(metrics["direction_p_value"]), "Pesaran-Timmermann p-value"],
-        ["Forecast accuracy", percent(metrics["forecast_accuracy"]), "close to close; untradable"],
-        ["Days flat", percent(metrics["days_flat"]), ""],
+        *evidence_rows(summary),
+        ["Hit rate", percent(metrics["hit_rate"]), gained],
+        ["Hit rate's p-value", p_value(metrics["direction_p_value"]), "below 0.05 beats guessing"],
+        [
+            "Forecast accuracy",
+            percent(metrics["forecast_accuracy"]),
+            "right about the next close, which no order can catch in full",
+        ],
+        ["Time flat", percent(metrics["days_flat"]), f"of {period}s had no position at all"],
         ["Turnover", number(metrics["turnover"], ",.1f"), f"times equity a year, in {trades}"],
-        ["Costs paid", money(metrics["costs_paid"]), "fees and borrow"],
+        ["Costs paid", money(metrics["costs_paid"]), "in fees and for borrowing shares"],
         ["Break-even cost", *break_even],
     ]
     return Table(["", "", ""], rows, left=3)
 
 
+def evidence_rows(summary: Summary) -> list[list[str]]:
+    """What the verdict rests on: a label, a figure and its meaning."""
+    metrics = summary["metrics"]
+    if metrics["alpha"] is None:
+        return []
+    trials, p = plural(summary["trials"], "trial"), summary["all_trials_p_value"]
+    advantage = _interval(metrics, "sharpe_advantage")
+    return [
+        [
+            "Alpha",
+            signed_percent(metrics["alpha"]),
+            f"a year, after costs of at least 2 bp; 95% interval {_alpha_interval(metrics)}",
+        ],
+        ["Alpha's p-value", p_value(p), f"allowing for {trials}; an edge needs below 0.05"],
+        [
+            "Sharpe advantage",
+            number(metrics["sharpe_advantage"]),
+            f"over the benchmark, after the same costs; 95% interval {advantage}",
+        ],
+    ]
+
+
 def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
     """What a reader must know before believing the figures."""
-    yield from assumptions(settings)
+    period = period_name(summary["periods_per_year"])
+    if look := summary.get("holdout"):
+        yield _look_note(look, summary["trials"])
+    yield from assumptions(settings, summary)
+    if summary["evidence"]["watched"] and summary["metrics"]["sharpe_low"] is not None:
+        yield "An account is looked at again and again, so its intervals are wider to allow for it."
     if summary["fills"] and list(summary["fills"]) != [settings.trading.fill]:
-        shares = ", ".join(
-            f"{percent(share) if share >= 0.001 else 'under 0.1%'} {fill}"
-            for fill, share in summary["fills"].items()
-        )
+        shares = ", ".join(f"{percent(share)} {fill}" for fill, share in summary["fills"].items())
         fell_back = settings.trading.fill == "next-open" and "next-close" in summary["fills"]
-        why = " An order waits for the close where the open is no real price." if fell_back else ""
+        why = " An order waits for the close where no opening price could be traded." * fell_back
         yield f"Fills: {shares}.{why}"
-    if summary["zero_forecasts"]:
+    small = summary["small_forecasts"]
+    if small >= max(MANY_TRADES, LARGE_SHARE * summary["metrics"]["trades"]):
         yield (
-            f"The forecast is zero on {percent(summary['zero_forecasts'], 0)} of days: the model"
-            " found nothing worth using. Staying flat is then the correct answer."
+            f"{small:,} of {plural(summary['metrics']['trades'], 'trade')} were made on forecasts"
+            f" smaller than their cost. {_band_advice(settings, summary)} stops that."
+        )
+    if summary["zero_forecasts"] >= NOTABLE_SHARE:
+        yield (
+            f"The forecast is zero on {percent(summary['zero_forecasts'], 0)} of {period}s: the"
+            " model found nothing worth using. Staying flat is then the correct answer."
         )
     for reason, days in summary["no_forecast"].items():
-        yield f"No new position on {plural(days, 'day')}: {reason.rstrip('.')}."
+        yield f"No new position on {plural(days, period)}: {reason.rstrip('.')}."
     yield from summary["notes"]
 
 
-def assumptions(settings: Settings) -> Iterator[str]:
+def _look_note(look: dict[str, Any], trials: int) -> str:
+    tested = f"This tests the settings of run {look['of']} on the days that it held out."
+    if trials == 1:
+        return f"{tested} Nothing else has seen them, so it is a single clean test."
+    return (
+        f"{tested} They are no longer unseen: {plural(trials, 'trial')} have used them, among them"
+        f" {plural(look['looks'], 'look')} at a hold-out up to this one."
+    )
+
+
+def _band_advice(settings: Settings, summary: Summary) -> str:
+    """`band_costs` does not know of the charge for each order."""
+    if settings.costs.per_order or settings.positions.band_costs >= 1:
+        return f"positions.band = {summary['metrics']['cost_bps'] * BASIS_POINT:.2g}"
+    return "positions.band_costs = 1"
+
+
+def assumptions(settings: Settings, summary: Summary) -> Iterator[str]:
+    """The notes that the runs of a sweep or comparison tend to share."""
+    evidence = summary["evidence"]
     if settings.trading.fill == "same-close":
         yield SAME_CLOSE
     if settings.costs.free_to_trade:
         yield "No trading costs are charged. Set costs.commission_bps and costs.slippage_bps."
-    if indices := [symbol for symbol in settings.traded if symbol.startswith("^")]:
-        yield f"{listed(indices)}: a price index is untradable, and has no dividends."
+    if settings.costs.cash_rate == 0:
+        flattered = f", which flatters {listed(evidence['cash_like'])}" * any(evidence["cash_like"])
+        yield f"Cash earns nothing here{flattered}. Set costs.cash_rate to a rate or a bill yield."
+    if evidence["indices"]:
+        yield f"{listed(evidence['indices'])}: a price index is untradable, and has no dividends."
 
 
 def judged_sharpe(result: dict[str, Any]) -> str:
@@ -133,7 +263,11 @@ def judged_sharpe(result: dict[str, Any]) -> str:
     )
 
 
-def _interval(figures: dict[str, Any]) -> str:
-    if figures["sharpe_low"] is None:
+def _interval(figures: dict[str, Any], name: str = "sharpe") -> str:
+    if figures[f"{name}_low"] is None:
         return number(None)
-    return f"{number(figures['sharpe_low'])} to {number(figures['sharpe_high'])}"
+    return f"{number(figures[f'{name}_low'])} to {number(figures[f'{name}_high'])}"
+
+
+def _alpha_interval(metrics: dict[str, Any]) -> str:
+    return f"{signed_percent(metrics['alpha_low'])} to {signed_percent(metrics['alpha_high'])}"

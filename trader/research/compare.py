@@ -1,21 +1,23 @@
 """Models side by side, on the same dates."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
+from models.forecaster import Floats
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from trader.analysis.accuracy import forecast_errors
 from trader.analysis.calls import hit_rate, next_changes
-from trader.analysis.wording import model_name
 from trader.config.reader import Config, ConfigSource, read_config
+from trader.config.registry import model_label, model_table
 from trader.core.errors import InputError
 from trader.data.sources import Prices
 from trader.engine.executors import Workers
 from trader.engine.forecasts import forecast
 from trader.research.grid import Cell, Grid
-from trader.results.backtest import Result
 from trader.results.comparison import Comparison
 from trader.results.grid import shown
 
@@ -23,45 +25,59 @@ DEFAULT_MODELS = ("subset-var", "var", "arma")
 DEFAULT_HORIZONS = (1, 5, 20)
 MAX_MODELS = 50
 MAX_HORIZON = 250
+LONGEST_NAME = 60
 
 
 def compare(
     config: ConfigSource = None,
     prices: Prices | None = None,
     *,
-    models: Iterable[str | Mapping[str, Any]] = DEFAULT_MODELS,
+    models: Iterable[object] = DEFAULT_MODELS,
+    model: object = None,
     horizons: Iterable[int] = DEFAULT_HORIZONS,
     db: DatabaseSource = DEFAULT_DB,
     jobs: int | None = None,
 ) -> Comparison:
     """Backtest each model, and measure its forecasts `horizons` periods ahead.
 
-    A model is a kind, or a dict of `[model]` settings. The rest is as for `backtest`.
+    Each of `models` is a kind, a dict of `[model]` settings, a scikit-learn estimator or a
+    forecaster object. `model` is one more to set beside them. All trade the same targets on the
+    same dates. The rest is as for `backtest`.
+
+        trader.compare(models=["subset-var", {"kind": "var", "lags": 1}], horizons=[1, 5])
     """
     config = read_config(config)
-    cells = [_cell(config, model) for model in models]
+    cells = _cells(config, [*([] if model is None else [model]), *models])
     steps = _checked_horizons(list(horizons))
     if not 1 <= len(cells) <= MAX_MODELS:
         raise InputError(f"Name from 1 to {MAX_MODELS} models, not {len(cells)}.")
     with Database(db) as database:
         grid = Grid(database, cells, prices)
         fitter = grid.run(Workers(jobs))
-        results = [Result(database, cell.run) for cell in grid.feasible if cell.run]
         summary = {
-            "first_day": results[0].summary["first_day"],
-            "last_day": max(result.summary["last_day"] for result in results),
             "accuracy": _accuracy(database, grid, steps),
-            "agreement": _agreement(results),
+            "agreement": _agreement([grid.portfolio(cell).signals for cell in grid.feasible]),
         }
         run = grid.store("comparison", None, summary)
         return Comparison(database, run, fitter.computed, fitter.cached)
 
 
-def _cell(config: Config, model: str | Mapping[str, Any]) -> Cell:
-    own = dict(model) if isinstance(model, Mapping) else {"kind": model}
-    settings = config.settings({f"model.{key}": value for key, value in own.items()})
-    options = [f"{key}={shown(value)}" for key, value in own.items() if key != "kind"]
-    return Cell({"model": " ".join([model_name(settings), *options])}, settings)
+def _cells(config: Config, models: Iterable[object]) -> list[Cell]:
+    """Two models that would read the same are numbered."""
+    cells, seen = [], Counter[str]()
+    for model in models:
+        table = model_table(model)
+        settings = config.settings({f"model.{key}": value for key, value in table.items()})
+        chosen = {key: value for key, value in table.items() if key not in ("kind", "estimator")}
+        if isinstance(model, BaseModel):
+            chosen = model.model_dump(mode="json", exclude_defaults=True)
+        elif not isinstance(model, str | Mapping):
+            chosen = table.get("options", {})
+        options = [f"{key}={shown(value)}" for key, value in chosen.items()]
+        name = " ".join([model_label(settings.model), *options])[:LONGEST_NAME]
+        seen[name] += 1
+        cells.append(Cell({"model": name + f" ({seen[name]})" * (seen[name] > 1)}, settings))
+    return cells
 
 
 def _checked_horizons(horizons: list[Any]) -> list[int]:
@@ -71,11 +87,13 @@ def _checked_horizons(horizons: list[Any]) -> list[int]:
 
 
 def _accuracy(database: Database, grid: Grid, horizons: list[int]) -> list[list[dict[str, float]]]:
-    """By model, then by horizon."""
-    first = grid.plans[0]
-    wanted = np.array(horizons) - 1
+    """By model, then by horizon. `long` makes no forecast to measure, and has no rows."""
+    plans = [plan for plan in grid.plans if plan.settings.model["kind"] != "long"]
+    if not plans:
+        return [[] for _ in grid.plans]
+    first, wanted = plans[0], np.array(horizons) - 1
     forecasts = np.stack(
-        [forecast(plan, database, horizons[-1]).values[:, wanted] for plan in grid.plans]
+        [forecast(plan, database, horizons[-1]).values[:, wanted] for plan in plans]
     )
     by_horizon = [
         forecast_errors(
@@ -85,11 +103,13 @@ def _accuracy(database: Database, grid: Grid, horizons: list[int]) -> list[list[
         )
         for position, horizon in enumerate(horizons)
     ]
-    return [list(rows) for rows in zip(*by_horizon, strict=True)]
+    by_model = zip(*by_horizon, strict=True)
+    return [
+        [] if plan.settings.model["kind"] == "long" else list(next(by_model)) for plan in grid.plans
+    ]
 
 
-def _agreement(results: Sequence[Result]) -> list[list[float]]:
+def _agreement(signals: Sequence[Floats]) -> list[list[float]]:
     """For each pair, the share of signals that are the same, where neither is flat."""
-    length = min(len(result.signals) for result in results)
-    signals = [result.signals["signal"].to_numpy()[:length] for result in results]
-    return [[hit_rate(first, second)[0] for second in signals] for first in signals]
+    length = min(map(len, signals))
+    return [[hit_rate(one[:length], other[:length])[0] for other in signals] for one in signals]

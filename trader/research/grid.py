@@ -1,17 +1,21 @@
 """Runs a list of variations of one config, on the same dates and from one cache of fits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import pandas as pd
 
 from models.errors import ModelError
 from storage import runs
 from storage.database import Database
 from storage.runs import CellRow, Kind, RunRow
+from trader.analysis.portfolio import Portfolio
+from trader.analysis.verdict import contenders
 from trader.config.settings import Settings
 from trader.core.errors import InputError
-from trader.data.dataset import Dataset, build_dataset, resolve_targets
+from trader.data.dataset import Dataset, build_dataset, named_predictors, resolve_targets
 from trader.data.sources import Listing, Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
@@ -33,6 +37,7 @@ class Cell:
     plan: Plan | None = None
     notes: list[str] = field(default_factory=list)
     run: RunRow | None = None
+    equity: pd.Series | None = None  # if it was traded just now
     error: str | None = None
 
 
@@ -44,6 +49,8 @@ class Grid:
         self._prices = prices
         self._listings: dict[str, dict[str, Listing]] = {}
         self._datasets: dict[str, Dataset] = {}
+        named = (name for cell in cells for name in named_predictors(cell.settings))
+        self._predictors = list(dict.fromkeys(named))
         self._plan_all()
         panels = [plan.panel for plan in self.plans]
         start = max(plan.panel.dates[plan.start] for plan in self.plans).date()
@@ -68,33 +75,48 @@ class Grid:
     def plans(self) -> list[Plan]:
         return [cell.plan for cell in self.feasible if cell.plan]
 
-    def run(self, workers: Workers, meanwhile: Callable[[], object] | None = None) -> Fitter:
-        """Store each cell as soon as its fits are in. One that is already stored is reused.
-
-        `meanwhile` is called while there are fits to wait for, since this thread is then idle.
-        """
+    def run(self, workers: Workers) -> Fitter:
+        """Store each cell as soon as its fits are in. One that is already stored is reused."""
         fitter = Fitter(self._database, self.plans, workers)
         ready = fitter.ready_plans()
         if not fitter.computed:
-            ready = track(ready, len(self.plans), "Trading cells")
+            ready = track(ready, len(self.plans), "Trading")
         for plan, cell in zip(ready, self.feasible, strict=True):
-            if meanwhile and fitter.computed:
-                meanwhile()
-            with self._database.read() as transaction:
-                same = runs.find_run(transaction, "cell", result_key(plan))
-            # One from files that have since moved would hand `init --from` their old paths.
-            if same and same.settings["data"] == plan.settings.data.model_dump(mode="json"):
-                cell.run = same
-            with _infeasible_on_error(cell):
-                if cell.run is None:
+            cell.run = self._stored_twin(plan)
+            if cell.run is None:
+                with _infeasible_on_error(cell):
                     forecasts = forecast(plan, self._database)
-                    cell.run, _ = store_backtest(
+                    cell.run, history = store_backtest(
                         self._database, "cell", plan, forecasts, cell.notes
                     )
+                    cell.equity = pd.Series(history.pnl["equity"].array, history.pnl["date"].array)
         self._require_a_cell()
         return fitter
 
+    def equity_curves(self) -> list[pd.Series]:
+        """One for each cell that was run."""
+        with self._database.read() as transaction:
+            return [
+                runs.read_equity(transaction, cell.run.id) if cell.equity is None else cell.equity
+                for cell in self.feasible
+                if cell.run
+            ]
+
+    def portfolio(self, cell: Cell) -> Portfolio:
+        assert cell.run is not None
+        assert cell.plan is not None
+        with self._database.read() as transaction:
+            history = runs.read_history(transaction, cell.run.id)
+        return Portfolio(cell.plan.settings, cell.plan.panel, history)
+
     def store(self, kind: Kind, key: str | None, summary: dict[str, Any]) -> RunRow:
+        """Store the grid as a run. Its summary also gets the dates and the cells that lead."""
+        ran = [cell.run for cell in self.feasible if cell.run]
+        span = {
+            "first_day": min(run.summary["first_day"] for run in ran),
+            "last_day": max(run.summary["last_day"] for run in ran),
+        }
+        summary = span | contenders(ran) | summary
         plan, settings = self.plans[0], self.cells[0].settings
         base = settings.changed("trading", targets=plan.settings.trading.targets)
         members = [
@@ -107,6 +129,17 @@ class Grid:
             )
             runs.add_cells(transaction, run.id, members)
         return run
+
+    def _stored_twin(self, plan: Plan) -> RunRow | None:
+        with self._database.read() as transaction:
+            same = runs.find_run(transaction, "cell", result_key(plan))
+        # The key leaves out where the data is kept and held out, which `init --from` and
+        # `trader holdout` read from the run.
+        settings = plan.settings.model_dump(mode="json")
+        holdout = settings["trading"]["holdout"]
+        if same and same.settings["data"] == settings["data"]:
+            return same if same.settings["trading"].get("holdout") == holdout else None
+        return None
 
     def _plan_all(self) -> None:
         for cell in self.feasible:
@@ -126,15 +159,23 @@ class Grid:
 
     def _dataset(self, listings: dict[str, Listing], settings: Settings) -> Dataset:
         """Cells that agree on all that alignment reads share one panel."""
+        if settings.trading.targets in ([], ["all"]):
+            # What one model only predicts from, no other may trade: all get the same targets.
+            strictest = settings.model_copy(update={"model": {"predictors": self._predictors}})
+            targets = resolve_targets(strictest, list(listings)).trading.targets
+            settings = settings.changed("trading", targets=targets)
         settings = resolve_targets(settings, list(listings))
-        key = repr((settings.data, settings.traded, settings.trading.fill))
+        trading = settings.trading.model_dump(exclude={"start", "cash"})
+        key = repr((settings.data, trading, settings.costs.rate_symbol))
         if key not in self._datasets:
             self._datasets[key] = build_dataset(listings, settings)
         return replace(self._datasets[key], settings=settings)
 
     def _require_a_cell(self) -> None:
         if not self.feasible:
-            raise InputError(f"No cell can be run. The first: {self.cells[0].error}")
+            raise InputError(
+                f"None of these settings can be run. The first failed with: {self.cells[0].error}"
+            )
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A sweep: a backtest for every combination of some settings."""
 
-import importlib
 import itertools
 import math
 from collections.abc import Iterable, Mapping
@@ -15,9 +14,6 @@ from trader.data.sources import Prices
 from trader.engine.executors import Workers
 from trader.research import sweep_statistics
 from trader.research.grid import MAX_CELLS, Cell, Grid
-from trader.results.backtest import Result
-from trader.results.grid import read_equity
-from trader.results.saving import market_name
 from trader.results.sweep import SweepResult
 
 # From the two weeks that Howe and Bozdogan mention, to two years.
@@ -26,7 +22,7 @@ DEFAULT_AXES: dict[str, list[Any]] = {
     "schedule.retrain_every": ["week", "month", "quarter"],
 }
 # Cells are scored on the same dates.
-UNVARIED = ("trading.start", "data.end", "name")
+UNVARIED = ("trading.start", "trading.holdout", "data.end", "name")
 
 
 def sweep(
@@ -48,9 +44,9 @@ def sweep(
     cells = _cells(config, axes)
     with Database(db) as database:
         grid = Grid(database, cells, prices)
-        fitter = grid.run(Workers(jobs, cluster), lambda: importlib.import_module("arch.bootstrap"))
+        fitter = grid.run(Workers(jobs, cluster))
         key = repr([cell.run and cell.run.id for cell in grid.cells])
-        summary = {"axes": axes} | _judge(database, grid, key, jobs)
+        summary = {"axes": axes} | _statistics(database, grid, key)
         run = grid.store("sweep", key, summary)
         return SweepResult(database, run, fitter.computed, fitter.cached)
 
@@ -72,12 +68,14 @@ def _axes(table: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]:
 def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
     for key, values in axes.items():
         if key in UNVARIED:
-            raise InputError(f"{key} cannot be varied: all cells are scored on the same dates.")
+            raise InputError(
+                f"{key} cannot be varied: every combination is scored on the same dates."
+            )
         if not values:
             raise InputError(f"No values are given for {key}. Write {key}=first,second.")
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise InputError(
-            f"This grid has {count:,} cells, over the limit of {MAX_CELLS:,}. Vary less."
+            f"This grid has {count:,} combinations, over the limit of {MAX_CELLS:,}. Vary less."
         )
     combinations = (
         dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
@@ -85,29 +83,16 @@ def _cells(config: Config, axes: dict[str, list[Any]]) -> list[Cell]:
     return [Cell(varied, config.settings(varied)) for varied in combinations]
 
 
-def _judge(database: Database, grid: Grid, key: str, jobs: int | None) -> dict[str, Any]:
+def _statistics(database: Database, grid: Grid, key: str) -> dict[str, Any]:
     cells = grid.feasible
-    best = max(cells, key=lambda cell: standing(cell.run))
-    assert best.run is not None
-    assert best.plan is not None
     with database.read() as transaction:
         earlier = runs.find_run(transaction, "sweep", key)
-        trials = runs.trial_sharpes(transaction, market_name(best.plan))
     if earlier:  # The same cells give the same bootstraps.
-        statistics = earlier.summary
+        resampled = {name: earlier.summary[name] for name in sweep_statistics.RESAMPLED}
     else:
-        equity = read_equity(database, [cell.run.id for cell in cells if cell.run])
-        statistics = sweep_statistics.resample(
-            cells, equity, Result(database, best.run).portfolio, jobs
-        )
-    statistics = {
-        name: statistics[name] for name in sweep_statistics.RESAMPLED
-    } | sweep_statistics.deflate(best.run, trials)
-    return {
-        "first_day": best.run.summary["first_day"],
-        "last_day": best.run.summary["last_day"],
-        "best": best.run.id,
-        "finding": sweep_statistics.finding(statistics),
-        **statistics,
+        best = grid.portfolio(max(cells, key=lambda cell: standing(cell.run)))
+        resampled = sweep_statistics.resample(cells, grid.equity_curves(), best)
+    return resampled | {
+        "sharpe_variance": sweep_statistics.sharpe_variance(cells),
         "seed_luck": sweep_statistics.seed_luck(cells),
     }

@@ -1,77 +1,48 @@
-"""The statistics that say whether a sweep's winner is real."""
+"""The statistics that describe a sweep as a whole. The verdict does not rest on them."""
 
 import math
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from storage.runs import RunRow
+from strategies.rules import BASIS_POINT
 from trader.analysis import overfitting
-from trader.analysis.performance import (
-    NORMAL,
-    Z_95,
-    cash_returns,
-    excess_returns,
-    performance,
-    period_returns,
-)
+from trader.analysis.performance import performance, sharpe_terms
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.verdict import LEAST_PERIODS, SIGNIFICANCE, standing
+from trader.analysis.verdict import LEAST_PERIODS, standing
 from trader.research.grid import Cell
+from trader.results.grid import excess_returns, on_shared_dates
 
 SEED = "model.seed"
 RESAMPLED = ("spa_p_value", "spa_p_value_buy_and_hold", "confidence_set", "pbo", "walk_forward")
 
 
-def resample(
-    cells: list[Cell], equity: pd.DataFrame, best: Portfolio, jobs: int | None
-) -> dict[str, Any]:
-    """The statistics that depend on the cells alone. `equity` has a column a cell."""
+def resample(cells: list[Cell], curves: list[pd.Series], best: Portfolio) -> dict[str, Any]:
+    """The statistics that depend on the cells alone. `curves` has each one's equity."""
+    equity = on_shared_dates(curves)
     if len(equity) <= LEAST_PERIODS:
         return dict.fromkeys(RESAMPLED)
-    excess = np.column_stack([_excess(equity[column], cell) for column, cell in enumerate(cells)])
-    held = best.buy_and_hold.reindex(equity.index, method="ffill")
-    held_excess = excess_returns(held, best.settings.trading.cash, best.settings.costs.cash_rate)
-    with ThreadPoolExecutor(jobs) as pool:
-        benchmarks = (np.zeros(len(excess)), held_excess.to_numpy())
-        over_cash, over_held = pool.map(partial(overfitting.spa_p_value, excess), benchmarks)
+    terms = [(cell.plan.settings, cell.plan.panel) for cell in cells if cell.plan]
+    excess = excess_returns(equity, terms)
+    held = best.buy_and_hold.reindex(equity.index, method="ffill").to_frame()
+    held_excess = excess_returns(held, [(best.settings, best.panel)])
+    advantages = sharpe_terms(excess) - sharpe_terms(held_excess)
     return {
-        "spa_p_value": over_cash,
-        "spa_p_value_buy_and_hold": over_held,
+        "spa_p_value": overfitting.spa_p_value(excess),
+        "spa_p_value_buy_and_hold": overfitting.spa_p_value(advantages),
         "confidence_set": [_run_id(cells[column]) for column in overfitting.confidence_set(excess)],
         "pbo": overfitting.overfitting_probability(excess),
         "walk_forward": _walk_forward(cells, equity.index, excess, best.panel.periods_per_year),
     }
 
 
-def deflate(best: RunRow, trial_sharpes: list[float | None]) -> dict[str, Any]:
-    """Every stored trial counts, and one that never traded as a Sharpe ratio of 0."""
-    metrics, sharpes = best.summary["metrics"], [sharpe or 0.0 for sharpe in trial_sharpes]
-    probability = p_value = None
-    if metrics["sharpe_low"] is not None:
-        error = (metrics["sharpe"] - metrics["sharpe_low"]) / Z_95
-        probability = overfitting.deflated_sharpe(metrics["sharpe"], error, sharpes)
-        p_value = min(1.0, len(sharpes) * NORMAL.cdf(-metrics["sharpe"] / error))
-    return {"deflated_sharpe": probability, "all_trials_p_value": p_value, "trials": len(sharpes)}
-
-
-def finding(statistics: dict[str, Any]) -> str:
-    """An edge must pass the sweep's own test, and Bonferroni's over every stored trial.
-
-    The deflated Sharpe ratio does not decide. It takes all spread between trials for luck, so it
-    misses a real edge that only some windows can catch.
-    """
-    if statistics["spa_p_value"] is None:
-        return "too-short"
-    if statistics["spa_p_value"] >= SIGNIFICANCE:
-        return "none"
-    overall = statistics["all_trials_p_value"]
-    return "edge" if overall is not None and overall < SIGNIFICANCE else "mixed"
+def sharpe_variance(cells: list[Cell]) -> float:
+    """Between the cells. One that never traded counts as a Sharpe ratio of 0."""
+    sharpes = [standing(cell.run)[1] for cell in cells]
+    return float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
 
 
 def seed_luck(cells: list[Cell]) -> dict[str, float | None] | None:
@@ -97,17 +68,11 @@ def _walk_forward(
     warm_up = max(min(periods, len(excess) // 4), 3)
     choices = overfitting.choose_walk_forward(excess, warm_up, max(periods // 12, 1))
     switches = np.append(False, choices[1:] != choices[:-1])
-    charges = np.array([2 * cell.settings.costs.proportional for cell in cells])
+    costs = [cell.run.summary["metrics"]["cost_bps"] for cell in cells if cell.run]
+    charges = 2 * BASIS_POINT * np.array(costs)
     returns = excess[np.arange(warm_up, len(excess)), choices] - switches * charges[choices]
-    equity = pd.Series(np.append(1.0, np.cumprod(1 + returns)), dates[warm_up:])
-    figures = performance(equity, 1.0, 0.0, periods)
+    figures = performance(np.append(1.0, np.cumprod(1 + returns)), 1.0, 0.0, periods)
     return {"first_day": dates[warm_up].date(), "switches": int(switches.sum()), **figures}
-
-
-def _excess(equity: pd.Series, cell: Cell) -> Floats:
-    returns = period_returns(equity, cell.settings.trading.cash).fillna(0).clip(lower=-1)
-    excess: Floats = returns.to_numpy() - cash_returns(equity.index, cell.settings.costs.cash_rate)
-    return excess
 
 
 def _run_id(cell: Cell) -> int:

@@ -1,26 +1,37 @@
 """A comparison's result, and its verdict in words."""
 
+import math
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from trader.analysis.verdict import SIGNIFICANCE, standing
+from trader.analysis import wording
+from trader.analysis.significance import SIGNIFICANCE
 from trader.results.grid import GridResult
-from trader.text.numbers import (
-    listed,
-    money,
-    number,
-    p_clause,
-    p_value,
-    percent,
-    plural,
-    signed_percent,
-)
+from trader.text.numbers import listed, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Page, Table
+
+Row = dict[str, Any]
+
+HOW_TO_READ = (
+    "Error removed is the share of a zero forecast's squared error that the model saves; below 0,"
+    " zero does better. The two last columns are p-values, and below 0.05 is evidence: that the"
+    " forecasts point the right way, drift included (Clark-West), and that the model is worse than"
+    " the best (Diebold-Mariano)."
+)
 
 
 class Comparison(GridResult):
-    """`cells` has a row a model, and `accuracy` a row a model and horizon."""
+    """Models on the same dates and targets.
+
+    `cells` has a row a model, and `accuracy` a row a forecaster and horizon.
+
+        comparison = trader.compare(models=["var", "subset-var"])
+        comparison.forecasters[0]["model"]  # the least squared error
+        comparison.accuracy.pivot(index="model", columns="horizon", values="mse_over_zero")
+    """
 
     exports = (*GridResult.exports, "accuracy")
 
@@ -30,8 +41,14 @@ class Comparison(GridResult):
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        by_model = zip(self.names, self.summary["accuracy"], strict=True)
-        return pd.DataFrame([{"model": name, **row} for name, rows in by_model for row in rows])
+        """`long` forecasts nothing, so it has no rows."""
+        columns = None if self._errors else ["model", "horizon", "days"]
+        return pd.DataFrame(self._errors, columns=columns)
+
+    @property
+    def forecasters(self) -> list[Row]:
+        """The rows of `accuracy` at the nearest horizon, least squared error first."""
+        return [row for row in self._ranked_errors if row["horizon"] == self._errors[0]["horizon"]]
 
     def as_dict(self) -> dict[str, Any]:
         accuracy = iter(self.summary["accuracy"])
@@ -45,123 +62,128 @@ class Comparison(GridResult):
             for member, row in zip(self.members, self.cell_dicts(), strict=True)
         ]
         plain = {key: value for key, value in super().as_dict().items() if key != "accuracy"}
-        return plain | {"verdict": self.verdict(), "models": models}
+        best = next((row["model"] for row in self.forecasters), None)
+        return plain | {"verdict": self.verdict(), "best_forecaster": best, "models": models}
 
     def verdict(self) -> str:
-        """The tests are made stricter by the number of models, since each is one more try."""
-        nearest = [rows[0] for rows in self.summary["accuracy"]]
-        ahead = f"{plural(nearest[0]['horizon'], 'period')} ahead"
-        better = [
-            name
-            for name, row in zip(self.names, nearest, strict=True)
-            if (row.get("dm_statistic") or 0) < 0
-            and row["dm_p_value"] < SIGNIFICANCE / len(nearest)
-        ]
-        forecasting = f"No model forecasts better than zero does, {ahead}."
-        if better:
-            forecasting = f"Better than the zero forecast, {ahead}: {listed(better, 6)}."
-        top = max(self.feasible, key=lambda member: standing(member.run))
-        if top.metrics["sharpe_low"] is None:
-            return forecasting
-        luck = (
-            "which could be luck"
-            if top.metrics["sharpe_low"] <= 0
-            else f"as the best of {len(nearest)} tries"
-        )
-        return (
-            f"{forecasting} The highest Sharpe ratio is {top.varied['model']}'s,"
-            f" {number(top.metrics['sharpe'])}, {luck}."
-        )
+        """Which model forecasts best, and then whether trading any of them had an edge."""
+        member = self.judged
+        subject = member.varied["model"]
+        if member is self.best and len(self.feasible) > 1:
+            subject += ", which has the highest Sharpe ratio,"
+        trading = wording.verdict(member.settings, member.stored.summary, subject)
+        forecasting = " ".join(self._forecasting())
+        return f"{forecasting} In trading: {trading}" if forecasting else trading
 
     def page(self) -> Page:
         summary = self.summary
         title = (
-            f"Comparison {self.run}: {listed(self.settings.traded, 6)},"
+            f"Comparison {self.run}: {listed(self.best.settings.traded, 6)},"
             f" {summary['first_day']} to {summary['last_day']}"
         )
-        agreement = Table(
-            ["", *self.names],
-            [
-                [name, *(percent(share, 0) for share in row)]
-                for name, row in zip(self.names, summary["agreement"], strict=True)
-            ],
-            "Same signal, on days when neither is flat",
-        )
-        tables = [self._trading_table(), self._accuracy_table(), agreement]
-        return Page(title, self.verdict(), tables, list(self.common_notes()))
+        tables = [self.accuracy_table(), self.trading_table(), self.agreement_table()]
+        notes = [HOW_TO_READ] * bool(self.forecasters) + list(self.common_notes())
+        return Page(title, self.verdict(), [table for table in tables if table.rows], notes)
 
-    def _trading_table(self) -> Table:
-        runs = [member.run for member in self.feasible if member.run]
-        rows = [
-            [
-                name,
-                str(run.id),
-                money(metrics["total_return"] * self.settings.trading.cash),
-                signed_percent(metrics["total_return"]),
-                number(metrics["sharpe"]),
-                number((run.summary["at_2bp"] or {}).get("sharpe")),
-                percent(metrics["hit_rate"]),
-                percent(metrics["days_flat"], 0),
-                number(run.summary["fit_seconds"], ",.1f"),
-            ]
-            for name, run in zip(self.names, runs, strict=True)
-            for metrics in [run.summary["metrics"]]
-        ]
-        held = runs[0].summary["buy_and_hold"]
-        gain = money(held["total_return"] * self.settings.trading.cash)
-        rows.append(
-            [
-                "buy-and-hold",
-                "",
-                gain,
-                signed_percent(held["total_return"]),
-                number(held["sharpe"]),
-                *[""] * 4,
-            ]
-        )
-        header = [
-            "Model",
-            "Run",
-            "Net P&L",
-            "Return",
-            "Sharpe",
-            "At 2 bp",
-            "Hit rate",
-            "Flat",
-            "Fit s",
-        ]
-        if not self.settings.costs.free_to_trade:
-            for row in (header, *rows):
-                del row[5]
-        return Table(header, rows, "Trading")
-
-    def _accuracy_table(self) -> Table:
+    def accuracy_table(self) -> Table:
+        least = {row["horizon"]: row for row in reversed(self._ranked_errors)}
         rows = [
             [
                 row["model"],
                 str(row["horizon"]),
-                *(number(row.get(name), ".4g") for name in ("mse", "rmse", "mae")),
-                number(row.get("mse_over_zero"), "#.4g"),
-                _against_zero(row),
-                p_value(row.get("dm_p_value_against_first")),
+                number(row["rmse"], ".4g"),
+                number(row["mae"], ".4g"),
+                percent(1 - row["mse_over_zero"], 2, "+"),
+                p_value(row.get("cw_p_value")),
+                "best"
+                if row is least[row["horizon"]]
+                else p_value(row.get("dm_p_value_against_best")),
             ]
-            for row in self.accuracy.sort_values("horizon", kind="stable").to_dict("records")
+            for row in self._ranked_errors
         ]
-        header = [
-            "Model",
-            "Ahead",
-            "MSE",
-            "RMSE",
-            "MAE",
-            "MSE / zero's",
-            "Against zero",
-            "p, first",
+        header = ["Model", f"{self._period.capitalize()}s ahead", "RMS error", "Mean error"]
+        header += ["Error removed", "Informative", "Worse than best"]
+        return Table(header, rows, "Forecast errors, best first")
+
+    def trading_table(self) -> Table:
+        columns = {
+            "Model": lambda each: each.varied["model"],
+            "Finding": lambda each: each.finding,
+            "Run": lambda each: str(each.stored.id),
+            "Return": lambda each: signed_percent(each.metrics["total_return"]),
+            "Sharpe": lambda each: number(each.metrics["sharpe"]),
+            "At 2 bp": lambda each: number((each.stored.summary["at_2bp"] or {}).get("sharpe")),
+            "Hit rate": lambda each: percent(each.metrics["hit_rate"]),
+            "Flat": lambda each: percent(each.metrics["days_flat"], 0),
+            "Fitting": lambda each: f"{each.stored.summary['fit_seconds']:,.1f} s",
+        }
+        if not any(each.stored.summary["at_2bp"] for each in self.feasible):
+            del columns["At 2 bp"]
+        rows = [[text(each) for text in columns.values()] for each in self.ranked]
+        best = self.best.stored.summary
+        held = {
+            "Model": best["benchmark_name"],
+            "Return": signed_percent(best["buy_and_hold"]["total_return"]),
+            "Sharpe": number(best["buy_and_hold"]["sharpe"]),
+        }
+        rows.append([held.get(name, "") for name in columns])
+        return Table(list(columns), rows, "Trading, best first", left=2)
+
+    def agreement_table(self) -> Table:
+        rows = [
+            [name, *(percent(share, 0) for share in row)]
+            for name, row in zip(self.names, self.summary["agreement"], strict=True)
         ]
-        title = "Forecast errors, with Diebold-Mariano p-values against zero and the first model"
-        return Table(header, rows, title)
+        return Table(
+            ["", *self.names], rows, f"Same signal, on {self._period}s when neither is flat"
+        )
+
+    def _forecasting(self) -> Iterator[str]:
+        """The best was picked from several, so its tests are stricter by the tries that gave."""
+        if not self.forecasters:
+            return
+        best, *others = ranked = self.forecasters
+        gain = 1 - best["mse_over_zero"]
+        yield (
+            f"The best forecaster, {plural(best['horizon'], self._period)} ahead, is"
+            f" {best['model']}, with {percent(abs(gain), 2)} {'less' if gain > 0 else 'more'}"
+            " squared error than a forecast of zero."
+        )
+        if "cw_p_value" not in best:  # Release 0.1.0 made neither test.
+            return
+        if others:
+            pairs = math.comb(len(ranked), 2)
+            beaten = _below(others, "dm_p_value_against_best", SIGNIFICANCE / pairs)
+            level = [row["model"] for row in others if row["model"] not in beaten]
+            claims = [f"clearly better than {listed(beaten, 6)}"] * bool(beaten)
+            claims += [f"not clearly better than {listed(level, 6)}"] * bool(level)
+            yield f"It is {', but '.join(claims)}."
+        informative = _below(ranked, "cw_p_value", SIGNIFICANCE / len(ranked))
+        yield (
+            f"Forecasts that point the right way more than luck explains: {listed(informative, 6)}."
+            if informative
+            else "No model's forecasts point the right way more than luck explains."
+        )
+
+    @cached_property
+    def _errors(self) -> list[Row]:
+        by_model = zip(self.feasible, self.summary["accuracy"], strict=True)
+        return [
+            {"model": member.varied["model"], **row}
+            for member, rows in by_model
+            if member.stored.settings["model"]["kind"] != "long"
+            for row in rows
+        ]
+
+    @cached_property
+    def _ranked_errors(self) -> list[Row]:
+        measured = [row for row in self._errors if row.get("mse_over_zero") is not None]
+        return sorted(measured, key=lambda row: (row["horizon"], row["mse"], row["model"]))
+
+    @property
+    def _period(self) -> str:
+        return wording.period_name(self.best.stored.summary["periods_per_year"])
 
 
-def _against_zero(row: dict[str, Any]) -> str:
-    if pd.isna(row.get("dm_p_value")):
-        return p_value(None)
-    return f"{'better' if row['dm_statistic'] < 0 else 'worse'}, {p_clause(row['dm_p_value'])}"
+def _below(rows: list[Row], test: str, level: float) -> list[str]:
+    return [row["model"] for row in rows if row[test] is not None and row[test] < level]

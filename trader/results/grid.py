@@ -2,18 +2,26 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from storage import runs
+from models.forecaster import Floats
+from storage import panels, runs, trials
 from storage.database import Database
 from storage.runs import RunRow
 from trader.analysis import wording
+from trader.analysis.performance import returns_of
+from trader.analysis.verdict import standing
 from trader.config.settings import Settings
+from trader.config.stored import stored_settings
+from trader.data.panel import Panel
+from trader.engine.trading import cash_returns
 from trader.results.backtest import Result
+from trader.results.judging import judged
 from trader.results.run import RunResult
 from trader.text.numbers import listed, plural
 
@@ -31,6 +39,20 @@ class GridCell(NamedTuple):
         return metrics
 
     @property
+    def stored(self) -> RunRow:
+        """The run of a cell that is known to have one."""
+        assert self.run is not None
+        return self.run
+
+    @property
+    def settings(self) -> Settings:
+        return stored_settings(self.stored.settings)
+
+    @property
+    def finding(self) -> str | None:
+        return self.run.summary["finding"] if self.run else None
+
+    @property
     def label(self) -> str:
         return ", ".join(f"{short_key(key)} {shown(value)}" for key, value in self.varied.items())
 
@@ -43,13 +65,23 @@ def shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def read_equity(database: Database, run_ids: list[int]) -> pd.DataFrame:
-    """By date, a column a run, on the dates that all share. A ruined run stays where it ended."""
-    with database.read() as transaction:
-        curves = [runs.read_equity(transaction, run_id) for run_id in run_ids]
+def on_shared_dates(curves: list[pd.Series]) -> pd.DataFrame:
+    """By date, a column an equity curve. A ruined one stays where it ended."""
     equity = pd.concat(curves, axis=1, ignore_index=True, sort=True)
     ended = equity.bfill().isna()
     return equity.where(~ended, equity.ffill()).dropna()
+
+
+def excess_returns(equity: pd.DataFrame, terms: Sequence[tuple[Settings, Panel]]) -> Floats:
+    """(days - 1, columns): each curve's returns over cash, given its settings and its prices."""
+    columns, dates = [], equity.index.to_numpy()
+    for curve, (settings, panel) in zip(equity.to_numpy().T, terms, strict=True):
+        in_cash = np.append(1, np.cumprod(1 + cash_returns(settings, panel)))
+        in_cash = in_cash[panel.dates.to_numpy().searchsorted(dates, "right") - 1]
+        with np.errstate(invalid="ignore"):  # Ruin can leave exactly nothing.
+            returns = np.nan_to_num(returns_of(curve, settings.trading.cash)).clip(min=-1)
+        columns.append(returns - (in_cash[1:] / in_cash[:-1] - 1))
+    return np.column_stack(columns)
 
 
 class GridResult(RunResult):
@@ -60,11 +92,28 @@ class GridResult(RunResult):
     def __init__(self, database: Database, stored: RunRow, fits: int = 0, cached_fits: int = 0):
         super().__init__(database, stored, fits, cached_fits)
         with database.read() as transaction:
-            self.members = [
-                GridCell(varied, runs.get_run(transaction, cell_id) if cell_id else None, error)
-                for varied, cell_id, error in runs.read_cells(transaction, stored.id)
-            ]
+            stored_cells = runs.read_cells(transaction, stored.id)
+            ran = iter(judged(transaction, trials.read_cell_runs(transaction, stored.id)))
+        self.members = [
+            GridCell(varied, next(ran) if cell_id else None, error)
+            for varied, cell_id, error in stored_cells
+        ]
         self.feasible = [member for member in self.members if member.run]
+
+    @cached_property
+    def ranked(self) -> list[GridCell]:
+        """The cells that were run, best first."""
+        return sorted(self.feasible, key=lambda member: standing(member.run), reverse=True)
+
+    @property
+    def best(self) -> GridCell:
+        """The cell with the highest Sharpe ratio."""
+        return self.ranked[0]
+
+    @property
+    def judged(self) -> GridCell:
+        """The cell that the verdict is about: the best, unless only another has an edge."""
+        return next(each for each in self.feasible if each.stored.id == self.summary["judged"])
 
     def cell(self, position: int) -> Result:
         member = self.members[position]
@@ -82,20 +131,28 @@ class GridResult(RunResult):
                 for key, v in member.varied.items()
             }
             | member.metrics
-            | {"error": member.error}
+            | {"finding": member.finding, "error": member.error}
             for member in self.members
         ]
-        cells = pd.DataFrame(rows).astype({"run": "Int64", "error": str})
+        cells = pd.DataFrame(rows).astype({"run": "Int64", "finding": str, "error": str})
         mixed = dict.fromkeys(cells.select_dtypes(include="object", exclude="str"), str)
-        return cells.astype(mixed)[[*cells.columns.drop("error"), "error"]]
+        return cells.astype(mixed)[[*cells.columns.drop(["finding", "error"]), "finding", "error"]]
 
     @cached_property
     def equity(self) -> pd.DataFrame:
         """By date, a column for each cell that was run."""
-        with self.database:
-            return read_equity(
-                self.database, [member.run.id for member in self.feasible if member.run]
-            )
+        with self.database, self.database.read() as transaction:
+            ids = [member.stored.id for member in self.feasible]
+            return on_shared_dates([runs.read_equity(transaction, run_id) for run_id in ids])
+
+    @cached_property
+    def excess_returns(self) -> pd.DataFrame:
+        """The returns of `equity`, less what cash earned."""
+        ids = {member.stored.panel_id for member in self.feasible}
+        with self.database, self.database.read() as transaction:
+            prices = {each: Panel.restored(panels.read_panel(transaction, each)) for each in ids}
+        terms = [(member.settings, prices[member.stored.panel_id]) for member in self.feasible]
+        return pd.DataFrame(excess_returns(self.equity, terms), self.equity.index[1:])
 
     def table(self, name: str) -> pd.DataFrame:
         """The cells' own tables come one after another, with each row's `run`."""
@@ -123,12 +180,12 @@ class GridResult(RunResult):
             note
             for run in stored
             for note in (
-                *wording.assumptions(Settings.model_validate(run.settings)),
+                *wording.assumptions(stored_settings(run.settings), run.summary),
                 *run.summary["notes"],
             )
         )
         for note, count in assumed.items():
-            yield note if count == len(stored) else f"In {plural(count, 'cell')}: {note}"
+            yield note if count == len(stored) else f"In {plural(count, 'run')}: {note}"
 
     def cell_dicts(self) -> list[dict[str, Any]]:
         return [
@@ -136,6 +193,7 @@ class GridResult(RunResult):
                 "run": member.run and member.run.id,
                 "settings": member.varied,
                 "metrics": member.metrics or None,
+                "finding": member.finding,
                 "error": member.error,
             }
             for member in self.members

@@ -8,10 +8,11 @@ import pandas as pd
 from storage import panels
 from storage.database import Database
 from storage.runs import RunRow
-from trader.config.settings import Settings
+from trader.config.stored import stored_settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.panel import Panel
+from trader.results.judging import dated_terms, judged
 from trader.text.terminal import Readable
 
 
@@ -21,10 +22,13 @@ class RunResult(Readable):
     exports: tuple[str, ...] = ("prices",)
 
     def __init__(self, database: Database, stored: RunRow, fits: int = 0, cached_fits: int = 0):
+        with database.read() as transaction:
+            (stored,) = judged(transaction, [stored])
+            self.terms = dated_terms(transaction, stored)
         self.database = database
         self.row = stored
         self.run = stored.id
-        self.settings = Settings.model_validate(stored.settings)
+        self.settings = stored_settings(stored.settings)
         self.summary = stored.summary
         self.fits = fits
         self.cached_fits = cached_fits

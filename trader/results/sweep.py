@@ -1,15 +1,15 @@
 """A sweep's result, and its verdict in words."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.text import Text
 
-from trader.analysis.verdict import SIGNIFICANCE
-from trader.config.settings import Settings
+from trader.analysis import wording
+from trader.analysis.significance import SIGNIFICANCE
 from trader.results.grid import GridCell, GridResult, short_key, shown
-from trader.text.numbers import listed, number, p_clause, p_value, percent, plural, signed_percent
+from trader.text.numbers import listed, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Page, Table
 
 GRIDS_SHOWN = 6
@@ -19,40 +19,27 @@ BEST_SHADE = "#5ba3d0"
 
 
 class SweepResult(GridResult):
-    """`summary` holds the statistics: `spa_p_value`, `pbo`, `deflated_sharpe` and the rest."""
+    """A backtest for each combination of some settings, which the API calls a cell.
 
-    @property
-    def best(self) -> GridCell:
-        return next(
-            each for each in self.feasible if each.run and each.run.id == self.summary["best"]
-        )
+    `summary` holds the `finding`, the count of `trials`, and the statistics of the whole search:
+    `spa_p_value`, `pbo`, `deflated_sharpe` and the rest.
+
+        sweep = trader.sweep(vary={"schedule.window": [60, 250]})
+        sweep.summary["finding"], sweep.best.varied
+        sweep.cells.sort_values("sharpe")
+        sweep.cell(0).returns
+    """
 
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"verdict": self.verdict(), "cells": self.cell_dicts()}
 
     def verdict(self) -> str:
-        summary, best = self.summary, self.best
-        winner = (
-            f"The best of {plural(len(self.feasible), 'cell')} ({best.label}) has a Sharpe ratio of"
-            f" {number(best.metrics['sharpe'])}"
+        member, count = self.judged, plural(len(self.feasible), "combination")
+        which = (
+            "The best" if member is self.best else "Though its Sharpe ratio is not the best, one"
         )
-        spa = f"(SPA {p_clause(summary['spa_p_value'])})"
-        if not any(member.metrics["trades"] for member in self.feasible):
-            return "No evidence of an edge: no cell made a trade."
-        if summary["finding"] == "too-short":
-            return f"Too short to judge. {winner}."
-        if summary["finding"] == "none":
-            return f"No evidence of an edge. {winner}, which luck explains {spa}."
-        if summary["finding"] == "mixed":
-            return (
-                f"Not proven. {winner}, and the sweep beats cash {spa}, but not once all"
-                f" {plural(summary['trials'], 'stored trial')} on these targets are counted."
-            )
-        beats = summary["spa_p_value_buy_and_hold"] < SIGNIFICANCE
-        return (
-            f"An edge over cash{self._on_what_terms()}. {winner}, more than luck explains {spa}."
-            f" It is {'also' if beats else 'not clearly'} better than buy-and-hold."
-        )
+        subject = f"{which} of {count} ({member.label})"
+        return wording.verdict(member.settings, member.stored.summary, subject)
 
     def slices(self) -> Iterator[tuple[str, list[list[GridCell]]]]:
         """A titled grid over the first two axes, for each combination of the others."""
@@ -69,46 +56,51 @@ class SweepResult(GridResult):
     def page(self) -> Page:
         summary = self.summary
         title = (
-            f"Sweep {self.run}: {listed(self.settings.traded, 6)},"
+            f"Sweep {self.run}: {listed(self.best.settings.traded, 6)},"
             f" {summary['first_day']} to {summary['last_day']}"
         )
         grids = [self._grid(*each) for each in itertools.islice(self.slices(), GRIDS_SHOWN)]
         return Page(title, self.verdict(), [*grids, self.statistics_table()], list(self._notes()))
 
     def statistics_table(self) -> Table:
-        return Table(["", "", ""], [*self._winner_rows(), *self._test_rows()], left=3)
+        return Table(["", "", ""], [*self._winner_rows(), *self._search_rows()], left=3)
 
-    def _winner_rows(self) -> Iterator[tuple[str, str, str]]:
-        best = self.best.run
-        assert best is not None
-        metrics, at_2bp, held = (best.summary[key] for key in ("metrics", "at_2bp", "buy_and_hold"))
-        for name, figures in (("Best cell", metrics), ("At 2 bp", at_2bp), ("Buy-and-hold", held)):
+    def _winner_rows(self) -> Iterator[Sequence[str]]:
+        best = self.best.stored
+        results = {
+            "Best combination": best.summary["metrics"],
+            "At 2 bp": best.summary["at_2bp"],
+            best.summary["benchmark_name"]: best.summary["buy_and_hold"],
+        }
+        for position, (name, figures) in enumerate(results.items()):
             if figures:
                 detail = f"Sharpe ratio; {signed_percent(figures['total_return'])} in all"
-                yield (
-                    name,
-                    number(figures["sharpe"]),
-                    detail + f" (run {best.id})" * (figures is metrics),
-                )
+                yield name, number(figures["sharpe"]), detail + f" (run {best.id})" * (not position)
         if chosen := self.summary["walk_forward"]:
-            detail = f"Sharpe ratio from {chosen['first_day']}, picking monthly from the past alone"
-            yield "Chosen walk-forward", number(chosen["sharpe"]), detail
+            detail = (
+                f"Sharpe ratio from {chosen['first_day']}, switching monthly to the best so far"
+            )
+            yield "Without hindsight", number(chosen["sharpe"]), detail
+        if self.judged is self.best:
+            yield from wording.evidence_rows(best.summary)[:2]
 
-    def _test_rows(self) -> Iterator[tuple[str, str, str]]:
+    def _search_rows(self) -> Iterator[Sequence[str]]:
         summary = self.summary
-        yield "SPA against cash", p_value(summary["spa_p_value"]), "p-value; below 0.05 is evidence"
-        yield "SPA against buy-and-hold", p_value(summary["spa_p_value_buy_and_hold"]), "p-value"
-        detail = f"p-value, allowing for {plural(summary['trials'], 'stored trial')}"
-        yield "Best cell against cash", p_value(summary["all_trials_p_value"]), detail
-        detail = "over the same trials; above 0.95 is evidence"
-        yield "Deflated Sharpe ratio", number(summary["deflated_sharpe"]), detail
-        detail = "chance that the winner later trails the median"
-        yield "Backtest overfitting", percent(summary["pbo"], 0), detail
-        if confident := summary["confidence_set"]:
-            detail = f"of {len(self.feasible)} cells cannot be told from the best (*)"
-            yield "Model confidence set", str(len(confident)), detail
+        if summary["spa_p_value"] is None:
+            return
+        detail = "p-value; market exposure alone can bring it below 0.05"
+        yield "Any beats cash", p_value(summary["spa_p_value"]), detail
+        detail = "p-value; below 0.05 means a higher Sharpe ratio"
+        yield "Any beats the benchmark", p_value(summary["spa_p_value_buy_and_hold"]), detail
+        detail = "chance that the best is above what the luckiest trial would reach"
+        yield "Deflated Sharpe ratio", percent(summary["deflated_sharpe"], 0), detail
+        if summary["pbo"] is not None:
+            detail = "how often the best on half the dates is below median on the rest"
+            yield "Winner later trails", percent(summary["pbo"], 0), detail
+        detail = f"of {len(self.feasible)} combinations cannot be told from the best (marked *)"
+        yield "As good as the best", str(len(summary["confidence_set"])), detail
         if luck := summary["seed_luck"]:
-            detail = "standard deviation of Sharpe between seeds"
+            detail = "standard deviation of the Sharpe ratio between seeds"
             if luck["between_settings"] is not None:
                 detail += f"; {number(luck['between_settings'])} between settings"
             yield "Search luck", number(luck["between_seeds"]), detail
@@ -133,16 +125,10 @@ class SweepResult(GridResult):
         star = "*" if member.run.id in (self.summary["confidence_set"] or []) else " "
         return Text(f"{text:>6}{star}", f"{'bold ' * (member is self.best)}#000000 on {shade}")
 
-    def _on_what_terms(self) -> str:
-        assert self.best.run is not None
-        settings = Settings.model_validate(self.best.run.settings)
-        if settings.trading.fill == "same-close":
-            return ", but at fills that nobody can get"
-        return ", before any costs" if settings.costs.free_to_trade else ""
-
     def _notes(self) -> Iterator[str]:
-        if self.summary["finding"] == "edge" and self.summary["deflated_sharpe"] < 1 - SIGNIFICANCE:
-            yield "The deflated Sharpe ratio disagrees: it takes the spread between cells for luck."
+        deflated = self.summary["deflated_sharpe"]
+        if self.summary["finding"] == "edge" and (deflated or 0) < 1 - SIGNIFICANCE:
+            yield "The deflated Sharpe ratio is low because it takes all differences for luck."
         if sum(1 for _ in self.slices()) > GRIDS_SHOWN:
             yield f"More grids are not shown: see `trader export {self.run} cells`."
         yield from self.common_notes()

@@ -68,10 +68,11 @@ def test_at_the_break_even_cost_the_run_makes_nothing(frames, costs):
 
 def test_a_run_without_costs_says_so_and_shows_its_result_at_2_bp(frames):
     free, charged = run(frames), run(frames, costs={"commission_bps": 2})
-    assert free.summary["at_2bp"]["total_return"] == charged.metrics["total_return"]
+    figures = free.summary["at_2bp"]
+    assert figures == pytest.approx({name: charged.metrics[name] for name in figures}, rel=1e-3)
     assert "No trading costs" in repr(free)
     assert "At 2 bp" in repr(free)
-    assert "2 bp" not in repr(charged)
+    assert "At 2 bp" not in repr(charged)
     assert charged.metrics["costs_paid"] == pytest.approx(charged.trades["fee"].sum())
 
 

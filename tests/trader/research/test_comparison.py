@@ -23,7 +23,7 @@ def test_errors_and_agreement_follow_from_the_models_own_signals():
     )
     assert comparison.accuracy["days"][1] == first["days"] - 2
     assert comparison.summary["agreement"][0][2] == np.mean(signals[0]["signal"] == 1)
-    assert "Better than the zero forecast, 1 period ahead: var." in comparison.verdict()
+    assert comparison.verdict().startswith("The best forecaster, 1 day ahead, is var, with")
 
 
 def test_weekly_arma_orders_are_compared_from_the_command_line(cli):
@@ -40,5 +40,5 @@ def test_weekly_arma_orders_are_compared_from_the_command_line(cli):
     ]
     assert all(0.7 < row["accuracy"][0]["mse_over_zero"] < 1.5 for row in fitted)
     assert infeasible["error"]
-    assert "No model forecasts better than zero" in cli("show", printed["run"]).out
+    assert "The best forecaster, 1 week ahead" in cli("show", printed["run"]).out
     assert "Horizons are whole numbers" in cli("compare", config, "--horizons", "0,x", code=2).err
