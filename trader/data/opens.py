@@ -23,7 +23,7 @@ SOME_COPIES = 10
 # The test for lagging opens weighs this correlation against none, by Page's cumulative sum.
 LAG_CORRELATION = 0.15
 # Log likelihood ratios. A price index pays nothing out, so a payer needs far more evidence.
-LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 7.0, 25.0
+LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 7.0, 40.0
 LAG_REMEMBERED_BARS = 1000
 # Moves are measured in their recent size and capped, so that no wild day decides the test.
 SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 1.5, 0.72
@@ -85,8 +85,8 @@ def _lagging(bars: pd.DataFrame, usable: Flags) -> Flags:
     agreement = LAG_CORRELATION * np.nan_to_num(scaled.prod(axis=1)) / CAPPED_VARIANCE
     total = np.cumsum(agreement - agreement**2 / 2)
     evidence = total - np.minimum.accumulate(total.clip(max=0))
-    needed = np.where(np.logical_or.accumulate(paid > 0), LAG_EVIDENCE_OF_PAYER, LAG_EVIDENCE)
-    return _trailing_count(evidence > needed, LAG_REMEMBERED_BARS) > 0
+    found = _trailing_count(evidence > LAG_EVIDENCE, LAG_REMEMBERED_BARS) > 0
+    return np.where(np.logical_or.accumulate(paid > 0), evidence > LAG_EVIDENCE_OF_PAYER, found)
 
 
 def _equal(first: Floats, second: Floats) -> Flags:

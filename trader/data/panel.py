@@ -68,7 +68,7 @@ class Panel:
 
     @cached_property
     def indices(self) -> list[str]:
-        """The symbols known to be indices, and those whose opens lag on most days."""
+        """The symbols known to be indices, or that pay nothing and mostly open with a lag."""
         return [symbol for column, symbol in enumerate(self.symbols) if self._is_index(column)]
 
     @property
@@ -96,7 +96,8 @@ class Panel:
         if verdicts[-1] == NextOpen.UNJUDGED:
             verdicts = self._judged_today(column)[1]
         lagging, real = ((verdicts == kind).sum() for kind in (NextOpen.LAGGING, NextOpen.REAL))
-        return bool(verdicts[-1] == NextOpen.INDEX or lagging > real)
+        pays = (self.distribution[:, column] > 0).any()
+        return bool(verdicts[-1] == NextOpen.INDEX or (lagging > real and not pays))
 
     def _judged_today(self, column: int) -> tuple[Floats, NDArray[np.int64]]:
         names = ("open", "close", "distribution")

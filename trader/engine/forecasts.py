@@ -38,7 +38,7 @@ class Forecasts:
     def require_some(self) -> None:
         """Raise ModelError if failed fits left no forecast on any day."""
         if np.isnan(self.traded).all():
-            for reason in self.reasons.flat:
+            for reason in map(str, self.reasons.flat):
                 if reason.startswith(FIT_FAILED):
                     raise ModelError(
                         "Every fit failed, so there is no forecast to trade. The first failure: "
@@ -77,23 +77,15 @@ def forecast(plan: Plan, database: Database, steps: int = 1) -> Forecasts:
     for fill in SIGNAL_COLUMNS:
         held = held_forecasts(night, rest, settings, days, fill)
         short_sighted = ~np.isfinite(held) & ~absent
-        combined = _combined(plan, np.where(short_sighted, next_day, held))
+        combined = plan.lineup.combined(np.where(short_sighted, next_day, held))
         by_fill[fill] = np.where(absent, np.nan, combined)
         if fill == settings.trading.fill and short_sighted.any():
             notes.append(
                 "The forecaster cannot see beyond the next day, so that day's forecast was traded"
                 " for positions that were held later. To cure this, have it forecast every series."
             )
-    values = np.where(absent[:, None], np.nan, _combined(plan, whole))
+    values = np.where(absent[:, None], np.nan, plan.lineup.combined(whole))
     return Forecasts(values, by_fill, by_fill[settings.trading.fill], reasons, notes, seconds)
-
-
-def _combined(plan: Plan, members: Floats) -> Floats:
-    """The mean over the first axis; for a vote, its sign in the size of the members' forecasts."""
-    combined: Floats = members.mean(axis=0)
-    if plan.lineup.combine == "vote":
-        combined = np.sign(members).mean(axis=0) * np.abs(members).mean(axis=0)
-    return combined
 
 
 def _slot_forecasts(

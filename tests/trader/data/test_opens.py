@@ -45,7 +45,7 @@ def bouncing_market(days, copied_share, seed=0):
 
 def test_indices_are_known_by_their_usual_names():
     indices = "^ABC $SPX .INX I:NDX N225 n225_daily Nikkei-225 wsj_SPX S&P500 FTSE_100 DAX HSI.INDX"
-    others = "SPY DOW SPX.L DAX.DE EURUSD_mid SP500_ETF N225_futures COMP IBEX BTC-USD nasdaq_NVDA"
+    others = "SPY DOW SPX.L DAX.DE EURUSD_mid SP500_ETF N225_futures COMP IBEX BTC-USD nasdaq_com_T"
     assert [name for name in indices.split() if not named_as_index(name)] == []
     assert [name for name in others.split() if named_as_index(name)] == []
 

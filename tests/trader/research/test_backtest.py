@@ -43,7 +43,7 @@ def test_a_planted_lead_is_found_and_profits():
     assert planted["coefficient"].mean() == pytest.approx(0.5, abs=0.1)
     assert result.metrics["sharpe_low"] > 2
     assert result.metrics["direction_p_value"] < 0.001
-    assert "Better than cash and buy-and-hold" in repr(result)
+    assert result.summary["finding"] == "edge"
 
 
 def test_noise_shows_no_edge():
