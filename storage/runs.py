@@ -104,16 +104,6 @@ def list_runs(transaction: Transaction, *, cells: bool) -> list[RunRow]:
     return [RunRow(*row) for row in transaction.execute(query.order_by(runs.c.id))]
 
 
-def trial_sharpes(transaction: Transaction, market: str) -> list[float | None]:
-    """The Sharpe ratio of every distinct backtest and cell that traded these symbols."""
-    query = (
-        select(func.max(runs.c.summary[("metrics", "sharpe")].as_float()))
-        .where(runs.c.market == market)
-        .group_by(runs.c.key)
-    )
-    return list(transaction.scalars(query))
-
-
 def add_history(transaction: Transaction, run_id: int, history: DailyRows) -> None:
     days = history.trades["date"].to_numpy()
     within_day = np.arange(len(days)) - days.searchsorted(days)

@@ -95,7 +95,7 @@ runs = Table(
     _required("name", Text),
     _required("created_at", Instant),
     Column("key", Text, index=True),  # equal keys, equal results
-    Column("market", Text, index=True),  # the traded symbols, by which trials are counted
+    Column("market", Text, index=True),  # the traded symbols; only release 0.1.0 wrote it
     Column("panel_id", Integer, ForeignKey("panels.id"), index=True),
     _required("settings", JSON),
     _required("versions", JSON),
@@ -269,8 +269,9 @@ broker_orders = Table(
     Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
     _required("session", Date),
     _required("symbol", Text),
-    _required("quantity", Integer),  # signed
+    _required("quantity", Double),  # signed
     _required("intent", Text),
+    _required("target", Integer),  # the position that the account wanted
     _required("opens_at", Instant),  # of its session
     _required("sent_at", Instant),
     _required("status", Text),

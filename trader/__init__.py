@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from models.arma.model import Arma as Arma
     from models.boosted import BoostedVAR as BoostedVAR
     from models.errors import ModelError as ModelError
+    from models.shrinkage import BayesianVAR as BayesianVAR
+    from models.shrinkage import LassoVAR as LassoVAR
     from models.subset.model import SubsetVAR as SubsetVAR
     from models.var import VAR as VAR
     from storage.errors import StorageError as StorageError
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from trader.research.backtest import backtest as backtest
     from trader.research.compare import compare as compare
     from trader.research.fit import fit as fit
+    from trader.research.holdout import holdout as holdout
     from trader.research.leads import leads as leads
     from trader.research.sweep import sweep as sweep
     from trader.results.backtest import Result as Result
@@ -47,6 +50,9 @@ _HOMES = {
     "fit": "trader.research.fit",
     "identify_arma": "models.arma.identification",
     "leads": "trader.research.leads",
+    "holdout": "trader.research.holdout",
+    "BayesianVAR": "models.shrinkage",
+    "LassoVAR": "models.shrinkage",
     "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",

@@ -11,6 +11,7 @@ import typer
 
 from trader.cli import data, db, paper
 from trader.cli.fit import fit
+from trader.cli.holdout import holdout
 from trader.cli.identify import identify
 from trader.cli.init import init
 from trader.cli.leads import leads
@@ -36,6 +37,7 @@ for command in (
     backtest,
     sweep,
     compare,
+    holdout,
     fit,
     leads,
     report,

@@ -10,7 +10,7 @@ from typing import Any
 
 from trader.config.fields import DATE_ADVICE
 from trader.config.overrides import apply_overrides, with_values
-from trader.config.registry import model_keys, resolve_model
+from trader.config.registry import model_keys, resolve_model, with_model
 from trader.config.settings import Settings
 from trader.config.validation import validated
 from trader.core.errors import InputError
@@ -43,8 +43,10 @@ class Config:
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Settings | Config | None
 
 
-def read_config(source: ConfigSource, overrides: Iterable[str] | None = None) -> Config:
-    """`overrides` are texts of the form `section.key=value`."""
+def read_config(
+    source: ConfigSource, overrides: Iterable[str] | None = None, model: object = None
+) -> Config:
+    """`overrides` are texts of the form `section.key=value`. `model` replaces the config's."""
     folder = Path.cwd()
     if isinstance(source, Config):
         raw, folder = {**source.raw, "sweep": source.sweep}, source.folder
@@ -61,6 +63,8 @@ def read_config(source: ConfigSource, overrides: Iterable[str] | None = None) ->
         path = Path(source).absolute()
         raw, folder = {"name": path.stem, **_read_toml(path)}, path.parent
     raw = apply_overrides(raw, overrides or ())
+    if model is not None:
+        raw["model"] = with_model(raw.get("model", {}), model)
     sweep = raw.pop("sweep", {})
     if not isinstance(sweep, dict):
         raise InputError('sweep must be a table, such as [sweep] "schedule.window" = [60, 120].')

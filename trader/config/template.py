@@ -11,16 +11,15 @@ from pydantic import BaseModel
 from trader.config.registry import (
     BUILT_IN,
     ENSEMBLE,
-    CustomOptions,
-    EnsembleOptions,
-    forecaster_class,
+    settings_class,
 )
 from trader.config.settings import Settings
 
-KIND_COMMENT = f'{", ".join([*BUILT_IN, ENSEMBLE])} or "file.py:Class"'
+KIND_COMMENT = f'{", ".join([*BUILT_IN, ENSEMBLE, "estimator"])} or "file.py:Class"'
 # Written out even at their defaults, since most users change them.
 PROMINENT = {
     "kind",
+    "estimator",
     "lags",
     "window",
     "retrain_every",
@@ -76,15 +75,14 @@ def config_text(settings: Settings, heading: str, *, pin_model: bool = False) ->
 def _model_lines(table: Mapping[str, Any], pin: bool) -> Iterator[str]:
     kind = table["kind"]
     yield from _commented(_assignment("kind", kind), KIND_COMMENT)
-    other = EnsembleOptions if kind == ENSEMBLE else CustomOptions
-    yield from _lines(forecaster_class(kind) if kind in BUILT_IN else other, table, pin)
+    yield from _lines(settings_class(kind), table, pin)
 
 
 def _lines(model: type[BaseModel], values: Mapping[str, Any], pin: bool) -> Iterator[str]:
     defaults = model().model_dump(mode="json", exclude_none=True)
     for key, field in model.model_fields.items():
         value, default = values.get(key), defaults.get(key)
-        if key == "digest" or (key == "format" and value == default):
+        if key == "format" and value == default:
             continue
         if value is not None and (pin or value != default or key in PROMINENT):
             yield from _commented(_assignment(key, value), field.description)

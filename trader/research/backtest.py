@@ -16,6 +16,7 @@ def backtest(
     config: ConfigSource = None,
     prices: Prices | None = None,
     *,
+    model: object = None,
     db: DatabaseSource = DEFAULT_DB,
     jobs: int | None = None,
 ) -> Result:
@@ -24,8 +25,14 @@ def backtest(
     `config` is a TOML file, a dict of the same shape, or None for the sample. `prices` replaces
     its files and symbols: a DataFrame of closes or bars, or a dict of them by symbol. With
     `db=None` nothing is written to disk. `jobs` is the cores to use, by default all.
+
+    `model` replaces the config's: a scikit-learn regressor or pipeline, one of our models such as
+    `trader.VAR(lags=1)`, or any object with `fit` and `forecast`.
+
+        result = trader.backtest({"costs": {"slippage_bps": 2}}, model=trader.VAR(lags=1))
+        print(result)
     """
-    settings = read_config(config).settings()
+    settings = read_config(config, model=model).settings()
     with Database(db) as database:
         dataset = build_dataset(load_listings(settings, database, prices), settings)
         plan = checked_plan(dataset.settings, dataset.panel, settings.trading.start)

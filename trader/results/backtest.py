@@ -85,7 +85,7 @@ class Result(RunResult):
     @property
     def weights(self) -> pd.DataFrame:
         """Each position's signed value at the close, as a fraction of equity."""
-        return self.portfolio.holdings.div(self.equity, axis=0)
+        return self.portfolio.weights.copy()
 
     def plot(self) -> "Figure":
         """A plotly figure of equity and drawdown beside the benchmark's. `.show()` opens it."""
@@ -94,7 +94,7 @@ class Result(RunResult):
 
     @cached_property
     def portfolio(self) -> Portfolio:
-        return Portfolio(self.settings, self.panel, self.history)
+        return Portfolio(self.settings, self.panel, self.history, self.terms)
 
     @property
     def models(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from trader.config.overrides import parse_value
 from trader.config.settings import Settings
 from trader.config.validation import dotted_keys, nearest
 from trader.core.errors import InputError
+from trader.results.judging import judged
 from trader.runlog.differences import distinguishing_settings, setting_text
 
 COLUMNS = {
@@ -55,7 +56,7 @@ def run_table(
 ) -> pd.DataFrame:
     """`runs`, from a database that is already open."""
     with database.read() as transaction:
-        rows = list_runs(transaction, cells=cells)
+        rows = judged(transaction, list_runs(transaction, cells=cells))
     for condition in filters:
         rows = _matching(rows, condition)
     differs = distinguishing_settings(rows, shown=("model.kind", "trading.targets"))
@@ -83,7 +84,7 @@ def _entry(row: RunRow) -> dict[str, object]:
         "total_return": metrics.get("total_return"),
         "sharpe": metrics.get("sharpe"),
         "created_at": row.created_at,
-        "finding": row.summary.get("finding"),
+        "finding": row.summary["finding"],
         "note": row.note,
     }
 

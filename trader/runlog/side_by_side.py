@@ -107,12 +107,14 @@ class SideBySide(Readable):
         summaries = [result.summary for result in self.results]
         metrics = [result.metrics for result in self.results]
         return [
+            ["Finding", *(wording.FINDINGS[each["finding"]] for each in summaries)],
             ["From", *(each["first_day"] for each in summaries)],
             ["To", *(each["last_day"] for each in summaries)],
             ["Total return", *(signed_percent(each["total_return"]) for each in metrics)],
             ["Return a year", *(signed_percent(each["annual_return"]) for each in metrics)],
             ["Volatility", *(percent(each["volatility"]) for each in metrics)],
             ["Sharpe ratio", *map(wording.judged_sharpe, metrics)],
+            ["Alpha a year", *(signed_percent(each.get("alpha")) for each in metrics)],
             ["Worst drawdown", *(percent(each["max_drawdown"]) for each in metrics)],
             ["Hit rate", *(percent(each["hit_rate"]) for each in metrics)],
             ["Trades", *(number(each["trades"], ",.0f") for each in metrics)],

@@ -47,3 +47,8 @@ def plural(count: int, noun: str) -> str:
 def listed(items: list[str], most: int = 3) -> str:
     more = len(items) - most
     return ", ".join(items[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def shares(count: float) -> str:
+    """With as many decimals as it has, up to four."""
+    return number(count, ",.4f").rstrip("0").rstrip(".")
