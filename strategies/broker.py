@@ -1,118 +1,192 @@
-"""The broker: fills, charges and the daily mark."""
+"""Our backtrader broker: the Bookkeeper, behind backtrader's orders and positions."""
 
-import math
-from operator import mul
+from collections import defaultdict, deque
+from typing import Any
 
 import backtrader as bt
 
-from strategies.feed import SessionFeed
-from strategies.records import Book, DailyPnl, Session, Trade
-from strategies.rules import DAYS_A_YEAR, Costs, Fill
+from strategies.accounting import Bookkeeper
+from strategies.records import Book, Market, Trade
+from strategies.rules import Rules
 
 
 class BookBroker(bt.BrokerBase):  # type: ignore[misc]
-    """A broker whose whole state is one Book, so it can stop after any day and resume.
+    """Fills market orders by the run's fill rule, at the run's costs, and never for want of cash.
 
-    A day runs: accruals, distributions, pending fills, mark, the strategy, same-close fills.
-    backtrader's own broker books same-close fills a day late, never fills on the last bar and
-    drops orders that a gap makes dearer than the cash. This one fills every order.
+    backtrader's own broker pays no distributions, books same-close fills a day late, never fills
+    on the last bar and refuses orders that a gap makes dearer than the cash. Other kinds of order
+    are rejected here. A commission scheme is charged on top of the run's costs. Cerebro's first
+    feed must have a bar on each day of the market, and an instrument's feed has its symbol as name.
     """
 
-    def __init__(self, feed: SessionFeed, book: Book, fill: Fill, costs: Costs) -> None:
+    def __init__(self, market: Market, book: Book, rules: Rules) -> None:
+        self._market, self._opening, self._rules = market, book.copy(), rules
         super().__init__()
-        self.book = book
-        self.trades: list[Trade] = []
-        self.pnl: list[DailyPnl] = []
-        self._feed = feed
-        self._symbols = feed.market.symbols
-        self._fill = fill
-        self._costs = costs
-        self._proportional = costs.proportional
-        self._accrues = bool(costs.borrow_rate or costs.cash_rate)
-        self._equity = self.startingcash = book.equity
-        self._fees = self._borrow = self._interest = self._distributions = 0.0
+
+    def init(self) -> None:
+        """Return to the opening book. backtrader calls this before each run."""
+        super().init()
+        self.keeper = Bookkeeper(self._market, self._opening.copy(), self._rules)
+        self.startingcash = self.keeper.equity
+        self.positions: dict[Any, bt.Position] = defaultdict(bt.Position)
+        self._open: dict[Any, list[bt.Order]] = defaultdict(list)
+        self._notifications: deque[bt.Order] = deque()
+
+    def start(self) -> None:
+        super().start()
+        self._clock, named = self.cerebro.datas[0], self.cerebro.datasbyname
+        symbols = self._market.symbols
+        self._feeds = {symbol: named[symbol] for symbol in symbols if symbol in named}
+        self._instruments = {feed: symbols.index(symbol) for symbol, feed in self._feeds.items()}
+        if self._feeds:
+            self.keeper.surcharge = self._scheme_commission
 
     def getcash(self) -> float:
-        return self.book.cash
+        return self.keeper.book.cash
 
-    def getvalue(self, datas: object = None) -> float:
-        """Cash plus holdings at the latest close."""
-        return self._equity
+    def setcash(self, cash: float) -> None:
+        """Set the cash that a run starts with."""
+        self._opening.cash = cash
+        self.init()
 
-    def get_notification(self) -> None:
-        """No order is ever refused, so there is nothing to tell the strategy."""
+    def getvalue(self, datas: list[Any] | None = None) -> float:
+        """Equity at the latest close, or the value of the positions in `datas`."""
+        if datas is None:
+            return self.keeper.equity
+        return float(sum(self.positions[data].size * data.close[0] for data in datas))
+
+    get_cash, set_cash, get_value = getcash, setcash, getvalue
+    fundvalue = property(getvalue)
+    fundshares = 1.0
+
+    def getposition(self, data: Any) -> bt.Position:
+        return self.positions[data]
+
+    def get_orders_open(self) -> list[bt.Order]:
+        return [order for orders in self._open.values() for order in orders]
+
+    def get_notification(self) -> bt.Order | None:
+        return self._notifications.popleft() if self._notifications else None
+
+    def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> bt.Order:
+        return self.submit(_order(bt.BuyOrder, owner, data, size, **terms))
+
+    def sell(self, owner: Any, data: Any, size: float, **terms: Any) -> bt.Order:
+        return self.submit(_order(bt.SellOrder, owner, data, size, **terms))
+
+    def submit(self, order: bt.Order) -> bt.Order:
+        order.submit()
+        self._notify(order)
+        instrument = self._instruments.get(order.data)
+        if instrument is None or self.keeper.book.ruined or not self._is_plain(order, instrument):
+            order.reject()
+            self._notify(order)
+            return order
+        order.accept()
+        self._notify(order)
+        self._open[order.data].append(order)
+        self._net(order.data)
+        return order
+
+    def cancel(self, order: bt.Order) -> None:
+        if order in self._open[order.data]:
+            self._cancel([order])
+            self._net(order.data)
+
+    def open_day(self) -> None:
+        """Mark the account at today's close. A strategy that trades at that close calls this."""
+        if self.keeper.row < len(self._clock) - 1:
+            self._booked(self.keeper.open_day)
 
     def next(self) -> None:
-        """Take the account from the previous close to today's, before the strategy runs."""
-        today = self._feed.today
-        self._fees = 0.0
-        self._accrue(today)
-        self._fill_pending(today)
-        self.book.marks = today.close
-        self.book.day = today.date
-        self._mark(today)
-
-    def order_target(self, instrument: int, shares: float) -> None:
-        """Order whatever leaves `shares` held. This supersedes an order that still waits."""
-        held = self.book.shares[instrument]
-        self.book.pending[instrument] = None if shares == held else shares
-
-    def end_day(self) -> None:
-        """Fill same-close orders and write the day's row."""
-        today = self._feed.today
-        if self._fill == "same-close" and not self.book.ruined:
-            self._fill_pending(today)
-            self._mark(today)
-        flows = (self._fees, self._borrow, self._interest, self._distributions)
-        self.pnl.append(DailyPnl(today.date, self._equity, self.book.cash, *flows))
-
-    def _accrue(self, today: Session) -> None:
-        book = self.book
-        self._distributions = float(sum(map(mul, book.shares, today.distribution)))
-        if self._accrues and book.day:
-            years = (today.date - book.day).days / DAYS_A_YEAR
-            shorted = -sum(value for value in map(mul, book.shares, book.marks) if value < 0)
-            self._borrow = shorted * self._costs.borrow_rate * years
-            self._interest = (book.cash - shorted) * self._costs.cash_rate * years
-        book.cash += self._interest - self._borrow + self._distributions
-
-    def _fill_pending(self, today: Session) -> None:
-        for instrument, shares in enumerate(self.book.pending):
-            if shares is None:
-                continue
-            price, fill = today.close[instrument], self._fill
-            if today.closed[instrument]:
-                if shares == 0 and today.suspended[instrument]:
-                    self._trade(today, instrument, shares, price, "last-close")
-                continue
-            if fill == "next-open":
-                if math.isnan(today.open[instrument]):
-                    fill = "next-close"
-                else:
-                    price = today.open[instrument]
-            self._trade(today, instrument, shares, price, fill)
-
-    def _mark(self, today: Session) -> None:
-        book = self.book
-        self._equity = book.equity
-        if self._equity > 0:
+        keeper, days = self.keeper, len(self._clock)
+        if len(keeper.pnl) == days:  # Only a feed with other dates has a new bar.
             return
-        for instrument, shares in enumerate(book.shares):
-            book.pending[instrument] = None
-            book.signals[instrument] = 0
-            if shares:
-                self._trade(today, instrument, 0.0, today.close[instrument], "ruin")
-        book.ruined = True
-        self._equity = book.equity
+        if self._feeds:
+            self.open_day()
+            self._booked(keeper.close_day)
+            return
+        if keeper.row < days - 1:
+            keeper.open_day()
+        keeper.close_day()
 
-    def _trade(
-        self, today: Session, instrument: int, shares: float, price: float, fill: str
-    ) -> None:
-        book = self.book
-        quantity = shares - book.shares[instrument]
-        fee = abs(quantity) * price * self._proportional + self._costs.per_order
-        book.cash -= quantity * price + fee
-        book.shares[instrument] = shares
-        book.pending[instrument] = None
-        self._fees += fee
-        self.trades.append(Trade(today.date, self._symbols[instrument], quantity, price, fee, fill))
+    def _booked(self, step: Any) -> None:
+        """Take a step of the day, and report its fills."""
+        before = len(self.keeper.trades)
+        step()
+        for trade in self.keeper.trades[before:] if self._feeds else ():
+            self._report(trade)
+        if self.keeper.book.ruined:
+            self._cancel(self.get_orders_open())
+
+    def _is_plain(self, order: bt.Order, instrument: int) -> bool:
+        if order.parent is not None or not order.transmit or order.oco is not None:
+            return False
+        at_close = self._rules.fill != "next-open"
+        at_close |= self._market.fills_at_close[self.keeper.row, instrument]
+        return bool(order.exectype == order.Market or (order.exectype == order.Close and at_close))
+
+    def _net(self, feed: Any) -> None:
+        """An instrument's open orders fill as one, and cancel each other if they offset."""
+        book, instrument = self.keeper.book, self._instruments[feed]
+        held = book.shares[instrument]
+        wanted = sum((order.size for order in self._open[feed]), held)
+        book.pending[instrument] = None if wanted == held else wanted
+        if wanted == held:
+            self._cancel(self._open[feed])
+
+    def _cancel(self, orders: list[bt.Order]) -> None:
+        for order in list(orders):
+            self._open[order.data].remove(order)
+            order.cancel()
+            self._notify(order)
+
+    def _report(self, trade: Trade) -> None:
+        """Execute the orders behind a fill. At ruin, the broker's own order takes their place."""
+        feed = self._feeds[trade.symbol]
+        if trade.fill == "ruin":
+            self._cancel(self._open[feed])
+            kind = bt.BuyOrder if trade.quantity > 0 else bt.SellOrder
+            self._open[feed] = [_order(kind, None, feed, abs(trade.quantity))]
+        orders = self._open.pop(feed)
+        fee_a_share = trade.fee / sum(abs(order.size) for order in orders)
+        position, scheme = self.positions[feed], self.getcommissioninfo(feed)
+        for order in orders:
+            cost = position.price
+            size, price, opened, closed = position.update(
+                order.size, trade.price, feed.datetime.datetime()
+            )
+            order.execute(
+                dt=feed.datetime[0],
+                size=order.size,
+                price=trade.price,
+                closed=closed,
+                closedvalue=-closed * cost,
+                closedcomm=abs(closed) * fee_a_share,
+                opened=opened,
+                openedvalue=opened * trade.price,
+                openedcomm=abs(opened) * fee_a_share,
+                margin=None,
+                pnl=-closed * (trade.price - cost),
+                psize=size,
+                pprice=price,
+            )
+            order.addcomminfo(scheme)
+            self._notify(order)
+
+    def _scheme_commission(self, instrument: int, quantity: float, price: float) -> float:
+        feed = self._feeds[self._market.symbols[instrument]]
+        return float(self.getcommissioninfo(feed).getcommission(quantity, price))
+
+    def _notify(self, order: bt.Order) -> None:
+        self._notifications.append(order.clone())
+
+
+def _order(
+    kind: type[bt.Order], owner: Any, data: Any, size: float, plimit: Any = None, **terms: Any
+) -> bt.Order:
+    """Keywords that are no terms of an order become its `info`, as on backtrader's broker."""
+    info = {name: terms.pop(name) for name in list(terms) if not hasattr(kind.params, name)}
+    order = kind(owner=owner, data=data, size=size, pricelimit=plimit, **terms)
+    order.addinfo(**info)
+    return order

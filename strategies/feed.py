@@ -1,55 +1,46 @@
-"""The backtrader data feed."""
+"""The backtrader data feeds of a finished Market."""
 
 import math
-from collections.abc import Iterator
+from datetime import date
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 
-from strategies.records import Floats, Market, Session
+from strategies.records import Floats
 
 
-class SessionFeed(bt.feed.DataBase):  # type: ignore[misc]
-    """One bar a trading day, which carries every instrument and shows nothing later.
+def price_feed(dates: list[date], opens: Floats, closes: Floats) -> bt.feed.DataBase:
+    """A stock feed. Runs keep no highs, lows or volumes, so a bar spans its open and close."""
+    opens = np.where(np.isnan(opens), closes, opens)
+    columns = [opens, np.maximum(opens, closes), np.minimum(opens, closes), closes, 0.0, 0.0]
+    bars = pd.DataFrame(dict(enumerate(columns)), pd.DatetimeIndex(dates))
+    return bt.feeds.PandasDirectData(dataname=bars)
 
-    A feed an instrument would cost as much for each as this does for all, and would leave
-    backtrader to pair up bars that are already aligned.
+
+class CalendarFeed(bt.feed.DataBase):  # type: ignore[misc]
+    """Only the trading days: the clock of a run in which nothing reads a price from a line.
+
+    It must be preloaded. It skips the per-bar work of a stock feed, which costs more than trading.
     """
 
-    today: Session
+    linesoverride = True
+    lines = ("datetime",)
 
-    def __init__(self, market: Market) -> None:
-        self.market = market
-        self._sessions = _sessions(market)
-        self._lead = len(market.returns) - len(market.dates)
-        self._row = -1
+    def __init__(self, dates: list[date]) -> None:
+        self._stamps = [*map(float, map(date.toordinal, dates)), math.inf]
+        self._line = self.line
 
     def __len__(self) -> int:
-        return self._row + 1
-
-    def recent_returns(self, days: int) -> Floats:
-        """Up to `days` rows of returns, ending today."""
-        end = self._lead + self._row + 1
-        return self.market.returns[max(0, end - days) : end]
+        bars: int = self._line.lencount
+        return bars
 
     def preload(self) -> None:
-        self._stamps = [*(float(day.toordinal()) for day in self.market.dates), math.inf]
+        self._line.array.extend(self._stamps[:-1])
 
-    def advance(self, *_: object, **__: object) -> None:
-        self._row += 1
-        self.today = next(self._sessions)
+    def advance(self, size: int = 1, datamaster: object = None, ticks: bool = True) -> None:
+        self._line.advance(size)
 
     def advance_peek(self) -> float:
-        return self._stamps[self._row + 1]
-
-
-def _sessions(market: Market) -> Iterator[Session]:
-    columns = (
-        market.open,
-        market.close,
-        market.distribution,
-        market.closed,
-        market.suspended,
-        market.forecast,
-    )
-    return map(Session, market.dates, *(map(np.ndarray.tolist, column) for column in columns))
+        stamp: float = self._stamps[self._line.lencount]
+        return stamp

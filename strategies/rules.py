@@ -1,6 +1,7 @@
 """The costs of trading and the rules that size positions."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -68,6 +69,16 @@ class Costs(SettingsTable):
     @property
     def free_to_trade(self) -> bool:
         return not (self.proportional or self.per_share or self.min_commission or self.per_order)
+
+    def commission(self, value: float, shares: float) -> float:
+        """On an order for this value and this many real shares, both without their sign."""
+        commission = value * self.commission_bps * BASIS_POINT + shares * self.per_share
+        return max(commission, self.min_commission)
+
+    def fee(self, value: float, shares: float) -> float:
+        """Everything that such an order is charged."""
+        slippage = value * self.slippage_bps * BASIS_POINT
+        return self.commission(value, shares) + slippage + self.per_order
 
 
 class Positions(SettingsTable):
@@ -138,6 +149,17 @@ class Positions(SettingsTable):
     def allowed_drift(self) -> float | None:
         varies = self.volatility or self.sizing == "forecast"
         return DEFAULT_DRIFT if varies and self.drift is None else self.drift
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All the settings that decide a run's trades, given its prices and forecasts."""
+
+    fill: Fill
+    costs: Costs
+    positions: Positions
+    allocation: list[float]  # each instrument's share of equity
+    paused: bool = False  # positions are held and marked, and no new order is sent
 
 
 def period_or_count(value: object, periods: tuple[str, ...], most: int) -> object:

@@ -1,31 +1,44 @@
 """From one day's forecasts to signals: 1 for long, -1 for short, 0 for flat."""
 
-import math
-
-from strategies.rules import Costs, Positions
+from strategies.records import Book, Market
+from strategies.rules import BASIS_POINT, Rules
 
 
 class SignalRule:
-    def __init__(self, positions: Positions, costs: Costs) -> None:
-        self._band = positions.band + positions.band_costs * costs.proportional
+    def __init__(self, rules: Rules) -> None:
+        positions, costs = rules.positions, rules.costs
+        self._rules = rules
+        self._bands = [positions.band + positions.band_costs * costs.proportional] * len(
+            rules.allocation
+        )
+        self._bands_vary = bool(positions.band_costs and (costs.per_share or costs.min_commission))
         self._hold = positions.inside_band == "hold"
         self._barred = {"both": 0, "long": -1, "short": 1}[positions.sides]
         self._neutral = positions.neutral
 
-    def __call__(self, forecasts: list[float], previous: list[int]) -> list[int]:
-        signals = list(map(self._sign, forecasts, previous))
+    def signals(self, forecasts: list[float], book: Book, market: Market, row: int) -> list[int]:
+        """A forecast of zero or NaN is always flat."""
+        bands = self._bands_today(book, market, row) if self._bands_vary else self._bands
+        hold = self._hold
+        signals = [
+            1 if value > band else -1 if value < -band else last * (hold and abs(value) > 0)
+            for value, band, last in zip(forecasts, bands, book.signals, strict=True)
+        ]
+        if self._barred:
+            signals = [0 if signal == self._barred else signal for signal in signals]
         return _extremes(signals, forecasts, self._neutral) if self._neutral else signals
 
-    def _sign(self, forecast: float, previous: int) -> int:
-        if forecast > self._band:
-            signal = 1
-        elif forecast < -self._band:
-            signal = -1
-        elif forecast == 0 or math.isnan(forecast) or not self._hold:
-            signal = 0
-        else:
-            signal = previous
-        return 0 if signal == self._barred else signal
+    def _bands_today(self, book: Book, market: Market, row: int) -> list[float]:
+        """The bands when the commission's share of a full position depends on price and equity."""
+        positions, costs = self._rules.positions, self._rules.costs
+        equity, bands = book.equity, []
+        factors = market.split_factor[row].tolist()
+        for share, mark, factor in zip(self._rules.allocation, book.marks, factors, strict=True):
+            value = share * equity
+            commission = costs.commission(value, value / mark * factor)
+            cost = commission / value + costs.slippage_bps * BASIS_POINT
+            bands.append(positions.band + positions.band_costs * cost)
+        return bands
 
 
 def _extremes(signals: list[int], forecasts: list[float], count: int) -> list[int]:

@@ -1,6 +1,9 @@
 """Hands prices and forecasts to the strategy, and turns its ledger into rows."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,46 +11,16 @@ from numpy.typing import NDArray
 
 from models.forecaster import Floats
 from storage.runs import DailyRows
-from strategies.records import Book, DailyPnl, Ledger, Market, Trade
-from strategies.rules import DAYS_A_YEAR
+from strategies.records import Book, DailyPnl, Ledger, Trade
 from trader.config.settings import Settings
-from trader.core.errors import InputError
-from trader.data.panel import STALE_AFTER, Panel
+from trader.data.panel import Panel
+from trader.engine.market import allocation as allocation
+from trader.engine.market import cash_returns as cash_returns
+from trader.engine.market import fill_prices as fill_prices
+from trader.engine.market import market_of, rules_of
 
 EPOCH_ORDINAL = 719_163  # of 1970-01-01
 SECONDS_A_DAY = 86_400
-MAX_YIELD_PERCENT = 60
-
-
-def allocation(settings: Settings) -> list[float]:
-    """Each target's share of equity."""
-    targets = settings.trading.targets
-    return [settings.positions.weights.get(target, 1 / len(targets)) for target in targets]
-
-
-def fill_prices(panel: Panel, settings: Settings) -> Floats:
-    """(days, targets): the price of an order that fills on each day; NaN on a day with no bar."""
-    columns = panel.columns(settings.traded)
-    prices = panel.close[:, columns]
-    if settings.trading.fill == "next-open":
-        opens = panel.open[:, columns]
-        prices = np.where(np.isnan(opens), prices, opens)
-    return np.where(panel.age[:, columns] > 0, np.nan, prices)
-
-
-def cash_returns(settings: Settings, panel: Panel) -> Floats:
-    """(days - 1,): what cash earns from each close to the next, at the rate known at the first."""
-    years: Floats = np.diff(panel.dates.to_numpy()) / np.timedelta64(DAYS_A_YEAR, "D")
-    rate = settings.costs.cash_rate
-    if not isinstance(rate, str):
-        return years * rate
-    percent = panel.close[:-1, panel.symbols.index(rate)]
-    for row in np.flatnonzero(np.abs(percent) > MAX_YIELD_PERCENT)[:1]:
-        raise InputError(
-            f"{rate} is {percent[row]:g} on {panel.dates[row].date()}, which looks like a price."
-            " costs.cash_rate needs a yield in percent a year, such as ^IRX or FRED's DTB3."
-        )
-    return years * percent / 100
 
 
 def trade(
@@ -58,35 +31,39 @@ def trade(
     book: Book | None = None,
     *,
     paused: bool = False,
+    corrections: Mapping[date, float] | None = None,
+    keep_books: bool = False,
 ) -> Ledger:
-    """Trade `forecasts` (days, targets), the first of which is dated at the panel's row `start`."""
-    from strategies.strategy import simulate
+    """Trade `forecasts` (days, targets), the first of which is dated at the panel's row `start`.
 
-    lead = min(start, settings.positions.volatility_window)
-    known = panel[start - lead : start + len(forecasts)]
-    days = known[lead:]
-    columns = panel.columns(settings.traded)
-    market = Market(
-        dates=list(days.dates.date),
-        symbols=settings.traded,
-        open=days.open[:, columns],
-        close=days.close[:, columns],
-        distribution=days.distribution[:, columns],
-        closed=days.age[:, columns] > 0,
-        suspended=days.age[:, columns] > STALE_AFTER,
-        forecast=forecasts,
-        returns=known.total_returns(settings.traded),
-        periods_per_year=panel.periods_per_year,
-    )
-    return simulate(
-        market,
-        book or Book.opened(settings.trading.cash, len(columns)),
-        fill=settings.trading.fill,
-        costs=settings.costs,
-        positions=settings.positions,
-        allocation=allocation(settings),
-        paused=paused,
-    )
+    `book` is where an earlier run stopped. `corrections` are cash by day, booked as distributions.
+    With `keep_books`, the ledger has the book after each day.
+    """
+    from strategies.outlook import StoredOutlook
+    from strategies.simulation import simulate
+    from trader.engine.strategy import SignStrategy
+
+    market = market_of(settings, panel, start, forecasts, opens_run=book is None)
+    market = replace(market, corrections=dict(corrections or {}))
+    outlook = StoredOutlook(market, rules_of(settings, paused=paused), settings.trading.targets)
+    book = book or Book.opened(settings.trading.cash, len(settings.traded))
+    return simulate(outlook, book, SignStrategy, keep_books=keep_books)
+
+
+def cerebro_of(
+    settings: Settings, panel: Panel, start: int, forecasts: Floats, strategy: Any = None
+) -> Any:
+    """A Cerebro that trades as `trade` does, with feeds and orders for analyzers to watch.
+
+    `strategy` is a subclass of SignStrategy to run in its place.
+    """
+    from strategies.outlook import StoredOutlook
+    from strategies.simulation import observed_cerebro
+    from trader.engine.strategy import SignStrategy
+
+    market = market_of(settings, panel, start, forecasts, opens_run=True)
+    outlook = StoredOutlook(market, rules_of(settings), settings.trading.targets)
+    return observed_cerebro(outlook, settings.trading.cash, strategy or SignStrategy)
 
 
 def ledger_history(
@@ -99,6 +76,9 @@ def ledger_history(
     pnl = pnl_frame(ledger)
     days = len(pnl)
     reasons = reasons[:days].copy()
+    for row, day in enumerate(ledger.pnl if ledger.cooling_off else ()):
+        if stopped := ledger.cooling_off.get(day.date):
+            reasons[row] = [own or stop for own, stop in zip(reasons[row], stopped, strict=True)]
     if ledger.book.ruined:
         reasons[-1] = "the account is ruined"
     signals = pd.DataFrame(
