@@ -31,7 +31,9 @@ class EarlierFit(NamedTuple):
     rows: slice
 
 
-def refit_earlier(model: AnyForecaster, history: pd.DataFrame, length: int) -> list[EarlierFit]:
+def refit_earlier(
+    model: AnyForecaster, history: Floats, series: list[str], length: int
+) -> list[EarlierFit]:
     """Fit windows of `length` rows that end at intervals before the end of `history`.
 
     Where the history is short, so are the windows, down to half. That errs towards wide bands.
@@ -41,7 +43,7 @@ def refit_earlier(model: AnyForecaster, history: pd.DataFrame, length: int) -> l
     for end in range(len(history) - REFITS * spacing, len(history), max(spacing, 1)):
         rows = slice(max(0, end - length), end)
         with suppress(ModelError, np.linalg.LinAlgError):  # The fit before it then serves on.
-            found.append(EarlierFit(model.fit(history.iloc[rows]), rows))
+            found.append(EarlierFit(model.fit(pd.DataFrame(history[rows], columns=series)), rows))
     return found
 
 
@@ -61,12 +63,15 @@ def past_forecasts(
     return np.concatenate(forecasts)
 
 
+def past_outcomes(history: Floats, days: int, steps: int) -> Floats:
+    """What happened, laid out as `past_forecasts`. It is NaN for days that are still to come."""
+    rows = np.vstack([history[len(history) - days :], np.full((steps, history.shape[1]), np.nan)])
+    outcomes: Floats = rows[np.arange(days)[:, None] + np.arange(steps)]
+    return outcomes
+
+
 def forecast_errors(forecasts: Floats, history: Floats) -> Floats:
-    """What happened, less `past_forecasts`. It is NaN for outcomes that are still to come."""
-    days, steps, width = forecasts.shape
-    outcomes = np.vstack([history[len(history) - days :], np.full((steps, width), np.nan)])
-    errors: Floats = outcomes[np.arange(days)[:, None] + np.arange(steps)] - forecasts
-    return errors
+    return past_outcomes(history, *forecasts.shape[:2]) - forecasts
 
 
 def half_widths(errors: Floats) -> Floats:
@@ -91,9 +96,9 @@ def half_widths(errors: Floats) -> Floats:
 
 def _expected_volatility(errors: Floats) -> Floats:
     """Of each row's errors (days, series) given the rows before, and then of the next row's."""
-    squares = pd.DataFrame(errors**2)
-    usual = squares.mean().to_numpy()
-    recent = pd.DataFrame(np.vstack([usual, squares])).ewm(alpha=1 - DECAY, adjust=False).mean()
-    variances = (1 - PULL) * recent.to_numpy() + PULL * usual
+    start = pd.DataFrame(errors[:FEWEST_ERRORS] ** 2).mean()
+    squares = pd.DataFrame(np.vstack([start, errors**2]))
+    recent = squares.ewm(alpha=1 - DECAY, adjust=False).mean()
+    variances = ((1 - PULL) * recent + PULL * squares.expanding().mean()).to_numpy()
     volatility: Floats = np.sqrt(variances.clip(min=np.finfo(float).tiny))
     return volatility

@@ -121,26 +121,24 @@ class Estimator(UserModel[EstimatorFit]):
     def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> EstimatorFit:
         series, window = [str(name) for name in returns.columns], finite_values(returns)
         targets = list(self.targets or series)
+        columns = tuple(map(series.index, targets))
         features = lag_matrix(window, self.lags)[0][:, 1:]
         served = self._features(np.vstack([window, following]), 1 + len(following))
         spans = range(1 + span_of(self.furthest_step))
         with users_code(self.class_name):
-            trained = [
-                [_train(self, window, series.index(target), span) for span in spans]
-                for target in targets
-            ]
-            predictions = {
-                _day_key(day): np.transpose([[_predict(e, day) for e in row] for row in trained])
-                for day in served
-            }
+            by_span = [_trained(self, window.tobytes(), len(window), columns, s) for s in spans]
+            by_target = list(zip(*by_span, strict=True))
             return EstimatorFit(
                 series=series,
                 lags=self.lags,
                 rows=len(window),
                 targets=targets,
-                weights=[[_linear_weights(each, features) for each in row] for row in trained],
-                importances=[_importances(row[0], features.shape[1]) for row in trained],
-                predictions={key: values.tolist() for key, values in predictions.items()},
+                weights=[[_linear_weights(each, features) for each in row] for row in by_target],
+                importances=[_importances(each, features.shape[1]) for each in by_span[0]],
+                predictions={
+                    _day_key(day): [[_predict(each, day) for each in row] for row in by_span]
+                    for day in served
+                },
             )
 
     def forecast_each(self, fit: EstimatorFit, returns: Floats, days: int, steps: int) -> Floats:
@@ -152,7 +150,7 @@ class Estimator(UserModel[EstimatorFit]):
             forecasts[: len(stored), columns] = np.reshape(stored, (-1, len(columns)))
             for span in range(len(stored), len(forecasts)):
                 with users_code(self.class_name):
-                    trained = _retrained(self, window, fit.rows, tuple(columns), span)
+                    trained = _trained(self, window, fit.rows, tuple(columns), span)
                     forecasts[span, columns] = [_predict(each, day) for each in trained]
         return by_span[:, [span_of(step + 1) for step in range(steps)]]
 
@@ -192,7 +190,7 @@ def _train(model: Estimator, window: Floats, column: int, span: int) -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _retrained(
+def _trained(
     model: Estimator, window: bytes, rows: int, columns: tuple[int, ...], span: int
 ) -> list[Any]:
     """Training costs far more than a forecast, and a fit serves many days in a row."""

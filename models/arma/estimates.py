@@ -71,7 +71,9 @@ class UnivariateFit(Fit):
         return [Term(self.series, name, value) for name, value, _ in self.estimates]
 
     def overview(self) -> pd.DataFrame:
-        return self.coefficient_table().assign(equation=self.series)
+        table = self.coefficient_table()
+        table.insert(0, "equation", self.series)
+        return table
 
     def cautions(self) -> list[str]:
         if not self.cancelling_roots:

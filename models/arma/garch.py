@@ -11,7 +11,7 @@ from pydantic import Field
 from models.arma.estimates import UnivariateFit, label, lag_names
 from models.arma.series import Order, Sample, SeriesLike, as_vector, check_length, read_sample
 from models.errors import ModelError
-from models.forecaster import Fit, Floats, Forecaster
+from models.forecaster import Fit, Floats, Forecaster, Returns
 
 if TYPE_CHECKING:
     from models.arma.garch_estimation import Maximum
@@ -140,7 +140,7 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
     def forecast_each(self, fit: ArmaGarchFit, returns: Floats, days: int, steps: int) -> Floats:
         return fit.forecast_means(returns[:, 0], days, steps)[:, :, None]
 
-    def forecast_volatility(self, fit: ArmaGarchFit, returns: SeriesLike, steps: int = 1) -> Floats:
+    def forecast_volatility(self, fit: ArmaGarchFit, returns: Returns, steps: int = 1) -> Floats:
         """The root of each coming day's expected variance, with the arguments of `forecast`."""
         from models.arma.garch_estimation import fitted_variances
 

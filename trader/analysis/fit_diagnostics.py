@@ -1,113 +1,99 @@
 """One fitted window, looked at closely."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from models import diagnostics
+from models import bands, diagnostics
 from models.arma.garch import ArmaGarch, ArmaGarchFit
-from models.forecaster import AnyForecaster, Fit
+from models.forecaster import AnyForecaster, Fit, Floats
 from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
 
 if TYPE_CHECKING:
     from models.subset.analysis import Analysis
 
-BAND = (0.025, 0.975)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FitDiagnostics:
-    """A fit with its residuals and forecasts. `analysis` is the subset VAR's alone."""
+    """A fit's residuals, tests and forecasts, each computed when it is first asked for.
+
+    `fit` is what `model` made of `window`. `history` has all the returns up to the window's end,
+    and `earlier` the fits to them whose errors give the bands. No model is fitted here.
+    """
 
     model: AnyForecaster
     fit: Fit
     window: pd.DataFrame
-    residuals: pd.DataFrame  # a column an equation
-    forecasts: pd.DataFrame  # series, step, forecast, lower, upper, and what the model adds
-    analysis: "Analysis | None"
+    steps: int
+    history: Floats
+    earlier: Sequence[bands.EarlierFit]
+
+    def __repr__(self) -> str:
+        return f"<FitDiagnostics of {self.model.kind} on {', '.join(self.window)}>"
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """The one-step errors within the window, with a column an equation."""
+        values = self.window.to_numpy()
+        # A model without lags of its own still needs some days to start from.
+        first = max(self.model.presample, len(values) // 20, 1)
+        fitted = self.model.forecast_each(self.fit, values, len(values) + 1 - first, 1)
+        return (self.window[first:] - fitted[:-1, 0]).dropna(axis=1)
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """A row a series and step: `forecast`, and the 95% band from `lower` to `upper`.
+
+        The band is NaN where there are too few earlier errors.
+        """
+        ahead = self.model.forecast(self.fit, self.window, self.steps)
+        widths = bands.half_widths(bands.forecast_errors(self.past(self.steps), self.history))
+        columns = {"forecast": ahead, "lower": ahead - widths, "upper": ahead + widths}
+        if isinstance(self.model, ArmaGarch) and isinstance(self.fit, ArmaGarchFit):
+            columns["volatility"] = self.model.forecast_volatility(
+                self.fit, self.window, self.steps
+            )
+        keys = [self.window.columns, range(1, self.steps + 1)]
+        table = pd.DataFrame(
+            {name: values.T.ravel() for name, values in columns.items()},
+            pd.MultiIndex.from_product(keys, names=["series", "step"]),
+        )
+        return table.dropna(subset="forecast").reset_index()
+
+    def past(self, steps: int) -> Floats:
+        """The earlier fits' forecasts, out of sample, as (days, steps, series)."""
+        return bands.past_forecasts(self.model, self.earlier, self.history, steps)
 
     def model_tables(self) -> dict[str, pd.DataFrame]:
-        if self.analysis is None:
-            return self.fit.tables()
-        rivals = {"subset": self.analysis.subset, "saturated": self.analysis.saturated}
-        parts = [
-            {"model": name, "coefficients": summary.size}
-            | asdict(summary.criterion)
-            | {"largest_root": summary.largest_root, "stable": summary.stable}
-            for name, summary in rivals.items()
-            if summary
-        ]
-        return {
-            "Coefficients": self.analysis.coefficients,
-            "Criterion": pd.DataFrame(parts),
-            "Best models": self.analysis.best_models,
-        }
+        return self.model.tables(self.fit, self.window)
 
-    def tests(self) -> dict[str, pd.DataFrame]:
+    def tests(self, series: Sequence[str] | None = None) -> dict[str, pd.DataFrame]:
+        """Tests of the model's assumptions. `series` limits those that are run on each series."""
+        residuals, inputs = (
+            table if series is None else table.filter(series)
+            for table in (self.residuals, self.window)
+        )
         results = {
             "Normality of residuals (Mardia)": diagnostics.mardia(self.residuals),
-            "Autocorrelation of residuals (Ljung-Box)": diagnostics.autocorrelation(self.residuals),
-            "Heteroskedasticity of residuals (ARCH)": diagnostics.heteroskedasticity(
-                self.residuals
-            ),
-            "Unit root in inputs (ADF)": diagnostics.unit_root(self.window),
+            "Autocorrelation of residuals (Ljung-Box)": diagnostics.autocorrelation(residuals),
+            "Heteroskedasticity of residuals (ARCH)": diagnostics.heteroskedasticity(residuals),
+            "Unit root in inputs (ADF)": diagnostics.unit_root(inputs),
         }
         return {title: table.reset_index(names="of") for title, table in results.items()}
 
-
-def examine(model: AnyForecaster, fit: Fit, window: pd.DataFrame, steps: int) -> FitDiagnostics:
-    """`fit` is what `model` made of `window`. Bands cover 95%."""
-    if isinstance(model, SubsetVAR) and isinstance(fit, SubsetFit):
+    @cached_property
+    def analysis(self) -> "Analysis | None":
         from models.subset.analysis import analyse
 
-        analysis = analyse(model, fit, window, steps)
-        return FitDiagnostics(
-            model, fit, window, analysis.residuals, _bootstrap_bands(analysis), analysis
-        )
-
-    values, first = window.to_numpy(), max(model.presample, len(window) // 20, 1)
-    outcomes = np.vstack([values, np.full((steps, values.shape[1]), np.nan)])
-    in_sample = model.forecast_each(fit, values, len(values) + 1 - first, steps)
-    errors = np.array([outcomes[row : row + steps] for row in range(first, len(values))])
-    errors -= in_sample[:-1]
-    ahead = pd.DataFrame(in_sample[-1], columns=window.columns)
-    lower, upper = (
-        ahead + np.array([pd.DataFrame(errors[:, step]).quantile(level) for step in range(steps)])
-        for level in BAND
-    )
-    columns = {"forecast": ahead, "lower": lower, "upper": upper}
-    if isinstance(model, ArmaGarch) and isinstance(fit, ArmaGarchFit):
-        columns["volatility"] = pd.DataFrame(
-            model.forecast_volatility(fit, values, steps).reshape(-1, 1), columns=window.columns
-        )
-    residuals = pd.DataFrame(errors[:, 0], window.index[first:], window.columns)
-    return FitDiagnostics(model, fit, window, residuals.dropna(axis=1), _by_series(columns), None)
+        if isinstance(self.model, SubsetVAR) and isinstance(self.fit, SubsetFit):
+            return analyse(self.model, self.fit, self.window, self.steps)
+        return None
 
 
-def _bootstrap_bands(analysis: "Analysis") -> pd.DataFrame:
-    subset, saturated = analysis.subset, analysis.saturated
-    columns = {"forecast": subset.forecasts}
-    if subset.bands:
-        columns |= {
-            "lower": subset.bands.lower,
-            "upper": subset.bands.upper,
-            "mse": subset.bands.mse,
-        }
-    if saturated and saturated.bands:
-        columns["saturated_mse"] = saturated.bands.mse
-    return _by_series(columns)
-
-
-def _by_series(columns: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """From (steps, series) tables to one with a row a series and step."""
-    ahead = columns["forecast"]
-    keys = {
-        "series": ahead.columns.repeat(len(ahead)),
-        "step": np.tile(np.arange(1, len(ahead) + 1), ahead.shape[1]),
-    }
-    return pd.DataFrame(
-        keys | {name: table.to_numpy().T.ravel() for name, table in columns.items()}
-    )
+def examine(model: AnyForecaster, fit: Fit, window: pd.DataFrame, steps: int) -> FitDiagnostics:
+    return FitDiagnostics(model, fit, window, steps, np.asarray(window), [])

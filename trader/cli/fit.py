@@ -9,15 +9,19 @@ from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, O
 
 def fit(
     config: Config = None,
-    steps: Annotated[int, Option(min=1, max=250, help="Periods to forecast.")] = 10,
+    steps: Annotated[int | None, Option(help="Also forecast each of this many periods.")] = None,
+    details: Annotated[
+        bool, Option("--details", help="Add every estimate, and tests of the residuals.")
+    ] = False,
     overrides: Overrides = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Fit the latest window: model, diagnostics, forecasts."""
+    """Fit the latest window, and forecast the next move with a 95% band."""
     from trader.cli.output import print_result
     from trader.config.reader import read_config
     from trader.research.fit import fit
 
-    print_result(fit(read_config(config, overrides), steps=steps, db=db, jobs=jobs), as_json)
+    result = fit(read_config(config, overrides), steps=steps, details=details, db=db, jobs=jobs)
+    print_result(result, as_json)

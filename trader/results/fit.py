@@ -1,0 +1,165 @@
+"""The latest window's models, and what they forecast."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from models.bands import FEWEST_ERRORS
+from models.long import AlwaysLong
+from trader.analysis.fit_diagnostics import FitDiagnostics
+from trader.config.registry import model_label
+from trader.config.settings import Settings
+from trader.text.numbers import MISSING, listed, number, percent
+from trader.text.terminal import Page, Readable, Table, frame_table
+
+TERMS_SHOWN = 8
+
+
+class NextForecast(NamedTuple):
+    """What a position opened on the last day's signal would be traded on, with its 95% band."""
+
+    forecast: float
+    lower: float
+    upper: float
+    # The first and the last step ahead that it covers. Step 1 is the next period.
+    steps: tuple[int, int]
+
+
+@dataclass(repr=False)
+class FitResult(Readable):
+    """`models` has one entry, or one for each member of an ensemble and each univariate target.
+
+    >>> result = trader.fit()
+    >>> result.next_forecast, result.next_band, result.models[0].forecasts
+    """
+
+    settings: Settings
+    period: str  # such as "day" or "week"
+    models: list[FitDiagnostics]
+    by_target: dict[str, NextForecast]
+    notes: list[str]
+    shows_steps: bool
+    shows_details: bool
+
+    @property
+    def next_forecast(self) -> dict[str, float]:
+        """By target, the forecast of the move that the next position would be held over."""
+        return {target: each.forecast for target, each in self.by_target.items()}
+
+    @property
+    def next_band(self) -> dict[str, tuple[float, float]]:
+        """By target, the 95% band of that move."""
+        return {target: (each.lower, each.upper) for target, each in self.by_target.items()}
+
+    def as_dict(self) -> dict[str, Any]:
+        models = [
+            {
+                "kind": each.model.kind,
+                "series": list(each.window.columns),
+                "terms": [term._asdict() for term in each.fit.terms()],
+                "score": getattr(each.fit, "score", None),
+                "tables": _as_records(each.model_tables()),
+                "diagnostics": _as_records(each.tests()),
+                "forecasts": each.forecasts.to_dict("records"),
+            }
+            for each in self.models
+        ]
+        answer = {"next_forecast": self.next_forecast, "next_band": self.next_band}
+        return {"date": self._last_day, **answer, "notes": self._notes(), "models": models}
+
+    def page(self) -> Page:
+        tables = [self._forecast_table()] if len(self.by_target) > 1 else []
+        for each in self.models:
+            prefix = f"{each.model.kind}: " if self.settings.model.get("members") else ""
+            tables += [frame_table(table, prefix + title) for title, table in self._tables(each)]
+        label, rows = model_label(self.settings.model), len(self.models[0].window)
+        notes = self._notes()
+        if not self.shows_details:
+            notes.append("--details (details=True) adds every estimate, the tests and later steps.")
+        title = f"{label} on the {rows:,} returns up to {self._last_day}"
+        return Page(title, self._answer(), tables, notes)
+
+    def _answer(self) -> str:
+        if len(self.by_target) > 1:
+            sides: dict[str, list[str]] = {}
+            for target, each in self.by_target.items():
+                sides.setdefault(_direction(each.forecast), []).append(target)
+            return " ".join(f"{side} for {listed(names, 6)}." for side, names in sides.items())
+        ((target, each),) = self.by_target.items()
+        if np.isnan(each.forecast):
+            return f"No forecast for {target}."
+        forecast, band = self._shown(target)
+        sentence = f"The forecast for {target} is {forecast} for {self._period(each)}"
+        return sentence + ("." if band == MISSING else f", with a 95% band from {band}.")
+
+    def _forecast_table(self) -> Table:
+        rows = [
+            [target, self._period(each), *self._shown(target)]
+            for target, each in self.by_target.items()
+        ]
+        return Table(["Target", "Period", "Forecast", "95% band"], rows, left=2)
+
+    def _shown(self, target: str) -> tuple[str, str]:
+        """A target's forecast and band, as text."""
+        forecast, lower, upper, _ = self.by_target[target]
+        is_return = self.settings.data.transform_of(target) == "return"
+        size, low, high = (
+            percent(value, 2, "+") if is_return else number(value, "+.3g")
+            for value in (forecast, lower, upper)
+        )
+        return size, MISSING if np.isnan(lower) else f"{low} to {high}"
+
+    def _period(self, forecast: NextForecast) -> str:
+        first, last = forecast.steps
+        named = {(1, 1): f"the next {self.period}", (2, 2): f"the {self.period} after next"}
+        return named.get(forecast.steps, f"{self.period}s {first} to {last} ahead")
+
+    def _tables(self, each: FitDiagnostics) -> list[tuple[str, pd.DataFrame]]:
+        targets = [part for name in self.by_target for part in self.settings.data.parts_of(name)]
+        titled = {}
+        if self.shows_steps or self.shows_details:
+            forecasts = each.forecasts[each.forecasts["series"].isin(targets)]
+            titled["Forecasts of each step, with 95% bands"] = forecasts
+        if self.shows_details:
+            return list((titled | each.model_tables() | each.tests()).items())
+        terms = each.fit.overview()
+        # An equation that is no series, such as that of joint trees, serves every target.
+        terms = terms[terms["equation"].isin(targets) | ~terms["equation"].isin(each.fit.columns)]
+        if len(terms) and len(self.models) <= TERMS_SHOWN:
+            cut = f" ({TERMS_SHOWN} of {len(terms):,})" if len(terms) > TERMS_SHOWN else ""
+            titled[f"Leading terms{cut}"] = terms.head(TERMS_SHOWN)
+        return list(titled.items())
+
+    def _notes(self) -> list[str]:
+        notes = [note for each in self.models for note in each.fit.cautions()]
+        made = [each for each in self.by_target.values() if not np.isnan(each.forecast)]
+        if any(each.steps[0] == 2 for each in made):
+            notes.append(
+                "Where the order would fill at the next close, the move up to that close cannot be"
+                " traded, so the forecast is of the move after it."
+            )
+        if any(np.isnan(each.lower) for each in made):
+            notes.append(
+                f"A band needs the errors of at least {FEWEST_ERRORS} earlier forecasts. Give more"
+                " history before the window."
+            )
+        if any(each.forecast == 0 for each in made):
+            notes.append("A forecast of exactly 0 leaves the position flat.")
+        if self.settings.model["kind"] == AlwaysLong.kind:
+            notes.append("Only the sign of this model's forecast has a meaning.")
+        return list(dict.fromkeys([*notes, *self.notes]))
+
+    @property
+    def _last_day(self) -> str:
+        return str(self.models[0].window.index[-1].date())
+
+
+def _direction(forecast: float) -> str:
+    moves = {1.0: "A rise is forecast", -1.0: "A fall is forecast", 0.0: "No move is forecast"}
+    return moves.get(np.sign(forecast), "There is no forecast")
+
+
+def _as_records(tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    return {title: table.to_dict("records") for title, table in tables.items()}
