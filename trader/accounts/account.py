@@ -5,19 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from storage import accounts, runs
+from storage import accounts, panels, runs
 from storage.accounts import Event, StoredAccount, Terms
 from storage.database import Database, Transaction
 from storage.runs import RunRow
 from strategies.records import Book
+from trader.accounts.timetable import Timetable
 from trader.config.settings import Settings
 from trader.config.stored import stored_settings
 from trader.core import clock
 from trader.core.errors import InputError
+from trader.data.panel import Panel
+from trader.text.numbers import listed
+
+
+class AccountInUseError(InputError):
+    """Another process holds the account's lock."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,9 @@ class Account:
     state: StoredAccount
     terms: list[Terms]  # oldest first
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
+        """Those of the latest terms."""
         return stored_settings(self.terms[-1].settings)
 
     @property
@@ -37,6 +46,24 @@ class Account:
     @property
     def last_day(self) -> date:
         return date.fromisoformat(self.state.book["day"])
+
+    @property
+    def first_day(self) -> date:
+        return date.fromisoformat(self.run.summary["first_day"])
+
+    @property
+    def timetable(self) -> Timetable:
+        return Timetable(self.settings, self.run.summary["exchange"])
+
+    @property
+    def next_terms(self) -> tuple[Terms, date | None]:
+        """The next day's terms, and their last day: after a rewind, later terms may lie ahead."""
+        until = None
+        for terms in reversed(self.terms):
+            if terms.after is None or terms.after <= self.last_day:
+                break
+            until = min(terms.after, until or terms.after)
+        return terms, until
 
     @property
     def status(self) -> str:
@@ -58,11 +85,33 @@ def find_account(transaction: Transaction, name: str) -> Account | None:
 def get_account(transaction: Transaction, name: str) -> Account:
     if account := find_account(transaction, name):
         return account
-    raise InputError(f"There is no paper account {name}. `trader paper step` opens it.")
+    others = accounts.account_names(transaction)
+    only = f", only {listed(others)}" if others else ""
+    raise InputError(
+        f"There is no paper account {name} in this database{only}."
+        " Check --db and the current folder, or open the account with `trader paper step`."
+    )
 
 
-def save_book(transaction: Transaction, run_id: int, book: Book) -> None:
-    accounts.update_account(transaction, run_id, book=asdict(book), stepped_at=clock.stamp())
+def check_unchanged(transaction: Transaction, account: Account) -> None:
+    """Commands other than a step need no lock, so one may have come in between."""
+    now = get_account(transaction, account.run.name)
+    if (now.terms, now.state.book) != (account.terms, account.state.book):
+        raise InputError(f"The account {account.run.name} was changed meanwhile. Run this again.")
+
+
+def frozen_days(transaction: Transaction, account: Account, since: date = date.min) -> Panel:
+    return Panel.restored(panels.read_panel(transaction, account.run.panel_id, since))
+
+
+def save_book(transaction: Transaction, account: Account, book: Book) -> None:
+    """Move the account to the book's day."""
+    run = account.run
+    accounts.update_account(transaction, run.id, book=asdict(book), stepped_at=clock.stamp())
+    metrics = {"total_return": book.equity / account.settings.trading.cash - 1}
+    runs.update_run(
+        transaction, run.id, summary=run.summary | {"last_day": book.day, "metrics": metrics}
+    )
 
 
 def record_event(transaction: Transaction, run_id: int, day: date, kind: str, detail: str) -> None:
@@ -94,7 +143,7 @@ def exclusive(database: Database, name: str) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(
+        raise AccountInUseError(
             f"The paper account {name} is in use by another process. Stop that one first."
         ) from None
     try:

@@ -11,9 +11,18 @@ from trader.core.errors import InputError
 from trader.data.dataset import resolve_targets
 
 # Where the data comes from and how the service runs can change without changing a result.
-OPERATIONAL_DATA = ("files", "end", "offline", "format")
+OPERATIONAL_DATA = ("files", "end", "offline", "format", "declare")
+# These define the targets' frozen prices and the money, so another value means another account.
+FIXED = (
+    "data.frequency",
+    "data.start",
+    "trading.cash",
+    "trading.instruments",
+    "trading.start",
+    "trading.targets",
+)
 # These follow from the config even where it does not name them, so they have no default to move.
-ALWAYS_NAMED = ("data.symbols", "data.only", "model.digest")
+ALWAYS_NAMED = ("data.symbols", "data.only", "model.digest", "model.imports")
 
 
 def bound_settings(stored: Settings, config: Config, symbols: list[str]) -> Settings:
@@ -32,8 +41,20 @@ def bound_settings(stored: Settings, config: Config, symbols: list[str]) -> Sett
     return with_operational(stored, given)
 
 
+def adopted_settings(stored: Settings, config: Config) -> Settings:
+    """What `paper apply` would adopt: the config with today's defaults, where those can change."""
+    flat = stored.flat()
+    return config.settings({key: flat[key] for key in FIXED if not _names(config.raw, key)})
+
+
+def moved_defaults(stored: Settings, config: Config) -> list[str]:
+    """The stored values that the account keeps only because its config does not name them."""
+    moved = differences(stored, adopted_settings(stored, config))
+    return [text for key, text in moved.items() if not _names(config.raw, key)]
+
+
 def with_operational(stored: Settings, given: Settings) -> Settings:
-    data = {key: getattr(given.data, key) for key in OPERATIONAL_DATA}
+    data = {key: value for key, value in given.data if key in OPERATIONAL_DATA}
     return stored.changed("data", **data).model_copy(update={"paper": given.paper})
 
 
@@ -44,6 +65,8 @@ def differences(stored: Settings, given: Settings) -> dict[str, str]:
         key: f"{key}: {json.dumps(before.get(key))} -> {json.dumps(after.get(key))}"
         for key in before | after
         if before.get(key) != after.get(key)
+        and key != "trading.holdout"  # An account has none.
+        and (key in before or not key.endswith(".imports"))  # Release 0.1.0 stored no such hash.
     }
 
 

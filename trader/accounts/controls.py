@@ -1,78 +1,95 @@
 """Changes to an account. Each is a dated event, and takes effect from the next trading day."""
 
-from storage import panels, runs
+from storage import accounts, runs
 from storage.accounts import Status
-from storage.database import DEFAULT_DB, Database, DatabaseSource
-from trader.accounts.account import Account, change_terms, get_account
-from trader.accounts.binding import differences
-from trader.config.reader import ConfigSource, read_config
+from storage.database import Database
+from trader.accounts.account import (
+    Account,
+    change_terms,
+    check_unchanged,
+    frozen_days,
+    get_account,
+    record_event,
+)
+from trader.accounts.binding import FIXED, adopted_settings, differences
+from trader.accounts.feeds import match_store_to, whole_listings
+from trader.accounts.holds import holding, stored_suspects
+from trader.accounts.predictors import check_history, recast_predictors
+from trader.config.reader import Config
 from trader.core.errors import InputError
 from trader.data.dataset import resolve_targets
-from trader.data.panel import Panel
 from trader.engine.plan import checked_plan
 
-# These define the frozen prices and the money, so another value means another account.
-FIXED = (
-    "data.changes",
-    "data.frequency",
-    "data.only",
-    "data.start",
-    "data.symbols",
-    "data.transform",
-    "data.unadjusted",
-    "trading.cash",
-    "trading.instruments",
-    "trading.start",
-    "trading.targets",
-)
+EVENTS: dict[Status, tuple[str, str]] = {
+    "paused": ("paused", "positions are held, and no new order is sent"),
+    "active": ("resumed", "signals are traded again"),
+    "closed": ("closed", "it ends at its last mark; open orders are cancelled"),
+}
 
 
-def apply(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> list[str]:
-    """Adopt a changed config, and return the changes. Days already stored stay as they are."""
-    settings = read_config(config).settings()
-    with Database(db, create=False) as database, database.write() as transaction:
-        account = _still_open(get_account(transaction, settings.name))
-        panel = Panel.restored(panels.read_panel(transaction, account.run.panel_id))
-        settings = resolve_targets(settings, panel.symbols)
-        changes = differences(account.settings, settings)
-        if fixed := [change for key, change in changes.items() if key in FIXED]:
-            raise InputError(
-                f"An open account cannot take this change: {'; '.join(fixed)}."
-                " Give the config a new name to open another account."
-            )
-        if changes:
-            lineup = checked_plan(settings, panel, account.last_day).lineup
-            stored = settings.model_dump(mode="json")
-            new = {"settings": stored, "model_versions": lineup.versions}
-            change_terms(transaction, account, "changed", "; ".join(changes.values()), **new)
-            runs.update_run(transaction, account.run.id, settings=stored)
-        return list(changes.values())
+def apply(database: Database, config: Config) -> list[str]:
+    """Adopt a changed config and today's defaults, and return the changes."""
+    with database.write() as transaction:
+        account = _still_open(get_account(transaction, config.settings().name))
+        panel = frozen_days(transaction, account)
+        match_store_to(transaction, account, panel)
+    settings = adopted_settings(account.settings, config)
+    listings = whole_listings(database, settings, None)
+    settings = resolve_targets(settings, list(listings))
+    changed = differences(account.settings, settings)
+    if fixed := [change for key, change in changed.items() if key in FIXED]:
+        raise InputError(
+            f"An open account cannot take this change: {'; '.join(fixed)}."
+            " Give the config a new name to open another account."
+        )
+    recast = recast_predictors(database, account, settings, listings, panel)
+    changes = [*changed.values(), *(recast.changes if recast else [])]
+    if changes:
+        plan = checked_plan(settings, recast.panel if recast else panel, account.last_day)
+        check_history(plan)
+        stored = settings.model_dump(mode="json")
+        with database.write() as transaction:
+            check_unchanged(transaction, account)
+            if recast:
+                recast.save(transaction, account)
+            new = {"settings": stored, "model_versions": plan.lineup.versions}
+            change_terms(transaction, account, "changed", "; ".join(changes), **new)
+            summary = account.run.summary | {"moved_defaults": []}
+            runs.update_run(transaction, account.run.id, settings=stored, summary=summary)
+            accounts.update_account(transaction, account.run.id, problem=None)
+    return changes
 
 
-def pause(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> None:
-    """Send no new orders. Those already out fill, and positions are held and marked."""
-    _set_status(config, db, "paused", "paused", "positions are held, and no new order is sent")
-
-
-def resume(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> None:
-    _set_status(config, db, "active", "resumed", "signals are traded again")
-
-
-def close(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> None:
-    """End the account at its last mark, for good. Its record stays."""
-    _set_status(
-        config, db, "closed", "closed", "it ends at its last mark; open orders are cancelled"
-    )
-
-
-def _set_status(
-    config: ConfigSource, db: DatabaseSource, status: Status, event: str, detail: str
-) -> None:
-    name = read_config(config).settings().name
-    with Database(db, create=False) as database, database.write() as transaction:
+def set_status(database: Database, name: str, status: Status) -> None:
+    with database.write() as transaction:
         account = get_account(transaction, name)
         if account.status != status:
-            change_terms(transaction, _still_open(account), event, detail, status=status)
+            change_terms(transaction, _still_open(account), *EVENTS[status], status=status)
+
+
+def accept(database: Database, name: str) -> list[str]:
+    """Take the bars that hold the next day as real, and return what was doubted of each."""
+    with database.write() as transaction:
+        account = _still_open(get_account(transaction, name))
+        suspects, settings = stored_suspects(account), account.settings
+        if not (held := holding(suspects)):
+            raise InputError(
+                f"No day of the account {name} is held, so there is nothing to accept."
+            )
+        for suspect in held:
+            symbol, close = suspect.symbol, suspect.values[0]
+            if close <= 0 and (
+                symbol in settings.traded or settings.data.transform_of(symbol) == "return"
+            ):
+                raise InputError(
+                    f"{symbol} closes at {close:g} on {suspect.bar_date}, which cannot be a price."
+                    f' Correct it, or leave the bar out: data.declare = {{ "{symbol}" ='
+                    f' {{ "{suspect.bar_date}" = "bad" }} }}.'
+                )
+            record_event(transaction, account.run.id, suspect.day, "accepted", suspect.detail)
+        stored = [each.model_dump(mode="json") | {"accepted": True} for each in suspects]
+        accounts.update_account(transaction, account.run.id, held=stored, problem=None)
+    return [suspect.detail for suspect in held]
 
 
 def _still_open(account: Account) -> Account:

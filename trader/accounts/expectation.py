@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from storage.database import Database
 from storage.errors import StorageError
-from trader.analysis.portfolio import Portfolio
+from trader.accounts.replay import Span
+from trader.config.registry import runs_user_code
 from trader.core.errors import InputError
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
@@ -16,36 +18,73 @@ from trader.engine.trading import trade
 
 # Past this much fitting, the user is asked to run the backtest, which fills the cache.
 PATIENCE_SECONDS = 30.0
+TOO_SHORT = "the history before the account is shorter than the account"
+
+
+class _UnrankedError(Exception):
+    """Says why an account has no rank."""
 
 
 def among_backtest_periods(
-    database: Database, portfolio: Portfolio, seconds_a_fit: float, workers: Workers
+    database: Database,
+    spans: list[Span],
+    own_return: float,
+    workers: Workers | None = None,
+    seconds_a_fit: float = 0.0,
 ) -> dict[str, Any]:
-    """Backtest the frozen days before the account opened. Without a rank, `reason` says why."""
-    length = len(portfolio.pnl) - 1
-    if not length:
+    """Backtest the frozen days before the account opened. Without a rank, `reason` says why.
+
+    Each period runs through the account's own sequence of terms. Without `workers` nothing is
+    fitted or written, and no user's forecaster is run.
+    """
+    days = [len(span.days) for span in spans]
+    days[0] -= 1  # The first day has a signal, and no return yet.
+    if not sum(days):
         return {"reason": "the account has no return yet"}
-    too_short = {"reason": "the history before the account is shorter than the account"}
-    settings = portfolio.settings
+    opened, curves = spans[0].days[0], {}
     try:
-        plan = checked_plan(settings, portfolio.panel[: portfolio.start], None)
-    except InputError:
-        return too_short
-    if len(plan.panel) - plan.start <= length:
-        return too_short
-    fitter = Fitter(database, [plan], workers)
-    try:
-        if fitter.computed * seconds_a_fit > PATIENCE_SECONDS:
-            return {"reason": "run `trader backtest` on this config first"}
-        fitter.finish()
-    except StorageError as error:
+        for span in spans:
+            if (key := span.settings.model_dump_json()) not in curves:
+                curves[key] = _past_equity(database, span, opened, workers, seconds_a_fit)
+    except (_UnrankedError, StorageError) as error:
         return {"reason": str(error).rstrip(".")}
-    ledger = trade(settings, plan.panel, plan.start, forecast(plan, database).values[:, 0])
-    equity = np.array([day.equity for day in ledger.pnl])
-    if len(equity) <= length:
-        return {"reason": "the backtest is ruined sooner"}
-    periods = equity[length:] / equity[:-length] - 1
-    own = portfolio.pnl["equity"].iloc[-1] / settings.trading.cash - 1
+    shared = pd.DataFrame(curves).dropna()
+    count = len(shared) - sum(days)
+    if count < 1:
+        return {"reason": TOO_SHORT}
+    periods, first = np.ones(count), 0
+    for span, length in zip(spans, days, strict=True):
+        equity = shared[span.settings.model_dump_json()].to_numpy()
+        periods *= equity[first + length :][:count] / equity[first:][:count]
+        first += length
+    periods -= 1
     low, median, high = np.quantile(periods, [0.05, 0.5, 0.95]).tolist()
-    rank = float(((periods < own).mean() + (periods <= own).mean()) / 2)
-    return {"rank": rank, "periods": len(periods), "low": low, "median": median, "high": high}
+    rank = float(((periods < own_return).mean() + (periods <= own_return).mean()) / 2)
+    return {"rank": rank, "periods": count, "low": low, "median": median, "high": high}
+
+
+def _past_equity(
+    database: Database,
+    span: Span,
+    opened: pd.Timestamp,
+    workers: Workers | None,
+    seconds_a_fit: float,
+) -> pd.Series:
+    settings = span.settings
+    if workers is None and runs_user_code(settings.model):
+        raise _UnrankedError("only `trader paper status CONFIG` runs your own forecaster")
+    past = span.panel[: span.panel.row(opened)]
+    # A predictor that was added later may have a shorter history.
+    begun = np.flatnonzero(np.isfinite(past.change).all(axis=1))
+    try:
+        plan = checked_plan(settings, past[max(0, begun[0] - 1) :], None)
+    except (InputError, IndexError):
+        raise _UnrankedError(TOO_SHORT) from None
+    fitter = Fitter(database, [plan], workers or Workers())
+    if fitter.computed and (workers is None or fitter.computed * seconds_a_fit > PATIENCE_SECONDS):
+        raise _UnrankedError("run `trader backtest` on this config first")
+    fitter.finish()
+    ledger = trade(settings, plan.panel, plan.start, forecast(plan, database).traded)
+    if ledger.book.ruined:
+        raise _UnrankedError("the backtest of the days before the account is ruined")
+    return pd.Series([day.equity for day in ledger.pnl], plan.panel.dates[plan.start :])

@@ -1,13 +1,24 @@
 """Finds the trading days that an account can process now."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import pandas as pd
 
 from storage import panels
-from storage.database import Database, Transaction
-from trader.accounts.account import Account
+from storage.database import Database
+from trader.accounts.account import Account, check_unchanged, frozen_days
+from trader.accounts.feeds import (
+    RECENT,
+    Feed,
+    join,
+    later_listings,
+    match_store_to,
+    whole_listings,
+)
+from trader.accounts.holds import Suspect, holding, stored_suspects
+from trader.accounts.interim import refusal
 from trader.accounts.timetable import Readiness, Timetable
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
@@ -16,8 +27,9 @@ from trader.data import first_seen
 from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
-from trader.data.sources import Listing, load_listings
-from trader.engine.plan import Plan, checked_plan, make_plan
+from trader.data.sources import Listing
+from trader.data.timing import arrival_rows, trading_clock
+from trader.engine.plan import Plan, checked_plan, make_plan, rows_needed
 from trader.engine.schedule import retraining_dates
 
 
@@ -25,71 +37,139 @@ from trader.engine.schedule import retraining_dates
 class Intake:
     """`plan` covers the days that are ready, and is None if there are none."""
 
-    listings: dict[str, Listing]
+    feeds: dict[str, Feed]
     timetable: Timetable
     readiness: Readiness
+    suspects: list[Suspect]  # those that hold the day after the plan's, and those accepted
     plan: Plan | None
 
 
 def first_intake(database: Database, settings: Settings, as_of: date | None) -> Intake:
     """For a new account, which starts at `trading.start` or else on the latest ready day."""
-    listings = _fetch(database, settings, as_of)
+    listings = whole_listings(database, settings, as_of)
     settings = resolve_targets(settings, list(listings))
-    timetable = Timetable.of(listings, settings)
-    listings = {symbol: timetable.finished(symbol, each) for symbol, each in listings.items()}
-    panel = align(listings, settings)
-    start = settings.trading.start
-    readiness = timetable.readiness(listings, start or panel.dates[-30:][0].date(), as_of)
-    panel = _ready_part(panel, readiness)
+    timetable, start = Timetable.of(listings, settings), settings.trading.start
+    with database.read() as transaction:
+        feeds = {
+            name: join(transaction, None, name, each, timetable) for name, each in listings.items()
+        }
+    listings = _listings(feeds)
+    days = trading_clock(listings, settings).dates
+    # There is no day to hold before the account's first, so those bars are judged as a backtest's.
+    judged_until = (
+        days[days.searchsorted(pd.Timestamp(start)) :][:1] if start else days[-1:] - RECENT
+    )
+    past = judged_until[0].date() if len(judged_until) else date.max
+    findings = [finding for listing in listings.values() for finding in listing.suspects]
+    if refused := [
+        each
+        for each in findings
+        if each.first == past or (each.first < past and not each.strict_only)
+    ]:
+        raise refusal(refused)
+    suspects = [each for each in _suspects(feeds, settings) if each.bar_date > past]
+    readiness = timetable.readiness(listings, start or days[-30:][0].date(), as_of)
+    panel, held = _ready_days(listings, settings, None, readiness, suspects)
     if start and panel.row(start) == len(panel):
-        return Intake(listings, timetable, readiness, None)
+        return Intake(feeds, timetable, readiness, held, None)
     plan = checked_plan(settings, panel, start or panel.dates[-1].date())
-    return Intake(listings, timetable, readiness, plan)
+    return Intake(feeds, timetable, readiness, held, plan)
 
 
 def next_intake(
-    database: Database, account: Account, settings: Settings, frozen: Panel, as_of: date | None
+    database: Database, account: Account, settings: Settings, as_of: date | None
 ) -> Intake:
-    """For an open account, whose last stored day is `frozen`."""
-    listings = _fetch(database, settings, as_of)
-    if set(listings) != set(frozen.symbols):
-        raise InputError(
-            f"The account {settings.name} was opened on {', '.join(frozen.symbols)}, and its data"
-            f" now has {', '.join(listings)}. Restore the data, or give the config a new name."
-        )
-    timetable = Timetable(settings, account.run.summary["exchange"])
-    listings = {symbol: timetable.finished(symbol, listings[symbol]) for symbol in frozen.symbols}
+    """For an open account, up to the last day of the terms that `settings` belong to."""
     with database.write() as transaction:
-        listings = keep_files(transaction, account.run.id, listings, as_of)
+        check_unchanged(transaction, account)
+        frozen = frozen_days(transaction, account, account.last_day)
+        match_store_to(transaction, account, frozen)
+    listings = later_listings(database, settings, frozen, as_of)
+    if set(listings) != set(frozen.listed):
+        raise InputError(
+            f"The account {settings.name} was opened on {', '.join(frozen.listed)}, and its data"
+            f" now has {', '.join(listings)}. Restore the data, or run `trader paper apply` to"
+            " change its predictors."
+        )
+    timetable = Timetable(settings, account.timetable.exchange)
+    with database.read() as transaction:
+        feeds = {
+            symbol: join(transaction, account.run.id, symbol, listings[symbol], timetable)
+            for symbol in frozen.listed
+        }
+    listings = _listings(feeds)
+    accepted = [each for each in stored_suspects(account) if each.accepted]
+    known = {(each.bar, each.values) for each in accepted}
+    suspects = [each for each in _suspects(feeds, settings) if (each.bar, each.values) not in known]
     readiness = timetable.readiness(listings, account.last_day + timedelta(1), as_of)
-    new = _ready_part(align(listings, settings, frozen), readiness)
+    new, held = _ready_days(listings, settings, frozen, readiness, suspects)
+    if (until := account.next_terms[1]) and len(new) and new.dates[-1].date() >= until:
+        new, held = new[: new.row(until + timedelta(1))], []
     plan = _continued_plan(database, account, settings, new) if len(new) else None
-    return Intake(listings, timetable, readiness, plan)
+    return Intake(feeds, timetable, readiness, accepted + held, plan)
 
 
-def keep_files(
-    transaction: Transaction, run_id: int, listings: dict[str, Listing], as_of: date | None = None
-) -> dict[str, Listing]:
-    """Put files' bars through the account's first-seen store, as Yahoo's already have been."""
-    kept = dict(listings)
-    for symbol, listing in listings.items():
-        if not listing.downloaded:
-            bars = first_seen.keep(transaction, symbol, listing.bars, run_id)
-            kept[symbol] = replace(listing, bars=bars.loc[: as_of and pd.Timestamp(as_of)])
-    return kept
+def _listings(feeds: dict[str, Feed]) -> dict[str, Listing]:
+    return {symbol: feed.listing for symbol, feed in feeds.items()}
 
 
-def last_frozen_day(transaction: Transaction, account: Account) -> Panel:
-    return Panel.restored(panels.read_panel(transaction, account.run.panel_id, account.last_day))
+def _suspects(feeds: dict[str, Feed], settings: Settings) -> Iterator[Suspect]:
+    """Each doubtful bar that is not stored yet. One that no day needs yet holds `date.max`."""
+    days = trading_clock(_listings(feeds), settings)
+    for symbol, feed in feeds.items():
+        bars = feed.listing.bars
+        for day, detail in _doubts(symbol, feed, settings).items():
+            bar = bars.loc[pd.Timestamp(day) :][:1]
+            for row in (
+                arrival_rows(symbol, feed.listing, days, settings, bar.index) if len(bar) else []
+            ):
+                yield Suspect(
+                    symbol=symbol,
+                    bar_date=bar.index[0].date(),
+                    day=days.dates[row].date() if row < len(days.dates) else date.max,
+                    values=[
+                        float(f"{bar[name].iloc[0]:.5g}") for name in ("close", "distribution")
+                    ],
+                    detail=detail,
+                )
 
 
-def _fetch(database: Database, settings: Settings, as_of: date | None) -> dict[str, Listing]:
-    end = min(filter(None, (settings.data.end, as_of)), default=None)
-    return load_listings(settings.changed("data", end=end), database)
+def _doubts(symbol: str, feed: Feed, settings: Settings) -> dict[date, str]:
+    """The screen's findings, and a jump that only the join with the stored bars would make."""
+    stored = feed.splice.stored
+    last = stored.index[-1].date() if len(stored) else date.min
+    doubts = {each.first: str(each) for each in feed.listing.suspects if each.first > last}
+    if symbol in settings.traded or settings.data.transform_of(symbol) == "return":
+        for revision in filter(first_seen.is_large, feed.splice.revisions):
+            if revision.date == last:
+                doubts.setdefault(
+                    last + timedelta(1),
+                    f"{symbol}'s close of {last} was stored as {revision.old:.6g}, and its source"
+                    f" now gives {revision.new:.6g} (if that is right, `trader paper rewind` to an"
+                    " earlier day)",
+                )
+    return doubts
 
 
-def _ready_part(panel: Panel, readiness: Readiness) -> Panel:
-    return panel[: panel.row(readiness.waits_from)] if readiness.waits_from else panel
+def _ready_days(
+    listings: dict[str, Listing],
+    settings: Settings,
+    frozen: Panel | None,
+    readiness: Readiness,
+    suspects: list[Suspect],
+) -> tuple[Panel, list[Suspect]]:
+    """The days before the first that lacks a bar or has a suspect one, and that day's suspects."""
+    trusted = dict(listings)
+    for suspect in suspects:
+        listing = trusted[suspect.symbol]
+        earlier = listing.bars[listing.bars.index < pd.Timestamp(suspect.bar_date)]
+        trusted[suspect.symbol] = replace(listing, bars=earlier)
+    waits_from = readiness.waits_from.date() if readiness.waits_from else date.max
+    stop = min([waits_from, *(suspect.day for suspect in suspects)])
+    panel = align(trusted, settings, frozen)
+    if stop == date.max:
+        return panel, []
+    return panel[: panel.row(stop)], [each for each in holding(suspects) if each.day == stop]
 
 
 def _continued_plan(database: Database, account: Account, settings: Settings, new: Panel) -> Plan:
@@ -99,9 +179,7 @@ def _continued_plan(database: Database, account: Account, settings: Settings, ne
         dates = panels.read_panel_dates(transaction, account.run.panel_id).append(new.dates)
         scheduled = retraining_dates(dates, settings.schedule, lineup.presample)
         in_force = scheduled[max(0, scheduled.searchsorted(new.dates[0], side="right") - 1)]
-        needed = max(
-            settings.schedule.window + lineup.presample, settings.positions.volatility_window
-        )
+        needed = max(rows_needed(settings, lineup), settings.positions.volatility_window)
         since = dates[max(0, dates.get_loc(min(in_force, new.dates[0])) - needed)].date()
-        recent = Panel.restored(panels.read_panel(transaction, account.run.panel_id, since))
+        recent = frozen_days(transaction, account, since)
     return make_plan(settings, recent.followed_by(new), lineup, scheduled, new.dates[0].date())

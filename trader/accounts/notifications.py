@@ -3,12 +3,14 @@
 import functools
 import logging
 import os
+import re
 import threading
 from datetime import date
 
 log = logging.getLogger("trader")
 
 ADDRESS_VARIABLE = "TRADER_NOTIFY"
+ADDRESS_BREAK = re.compile(r"[,;]?\s+|[,;](?=\w+://)")
 PATIENCE_SECONDS = 10.0
 
 
@@ -32,8 +34,12 @@ def _deliver(addresses: str, title: str, body: str) -> None:
 
         logging.getLogger("apprise").disabled = True  # It would log the address.
         notifier = apprise.Apprise()
-        delivered = notifier.add(addresses) and notifier.notify(body, title, body_format="text")
+        # One by one, so that a bad address neither spoils nor silences its neighbours.
+        understood = [notifier.add(address) for address in ADDRESS_BREAK.split(addresses.strip())]
+        delivered = notifier.notify(body, title, body_format="text") and all(understood)
     except Exception:
         delivered = False
     if not delivered:
-        log.warning("A notification was not delivered. Check %s.", ADDRESS_VARIABLE)
+        log.warning(
+            "A notification was not delivered to every address. Check %s.", ADDRESS_VARIABLE
+        )

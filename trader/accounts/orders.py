@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from models.forecaster import Floats
 from trader.accounts.account import Account
-from trader.accounts.timetable import Timetable
 from trader.data.panel import Panel
 from trader.text.numbers import money, number, percent
 from trader.text.terminal import Table
+
+SIDES = ("flat", "long", "short")  # by sign
 
 
 def positions_of(account: Account, last_day: Panel) -> pd.DataFrame:
@@ -34,14 +36,19 @@ def orders_of(account: Account, last_day: Panel, *, whole_shares: bool = False) 
     held = positions["shares"].to_numpy()
     wanted = np.array(account.book.pending, dtype=float) * factor
     if whole_shares:
-        held, wanted = np.trunc(held), np.trunc(wanted)
+        held, wanted = whole(held), whole(wanted)
+    timetable = account.timetable
+    at_open = settings.trading.fill == "next-open"
+    fill_day = timetable.next_day(account.last_day)
+    if at_open and settings.data.frequency != "as-given":  # A week's bar opens on its first day.
+        fill_day = timetable.next_session(account.last_day)
     orders = pd.DataFrame(
         {
-            "date": Timetable(settings, account.run.summary["exchange"]).next_day(account.last_day),
+            "date": fill_day,
             "symbol": positions["symbol"],
             "side": np.where(wanted > held, "buy", "sell"),
             "quantity": wanted - held,
-            "type": "market-on-open" if settings.trading.fill == "next-open" else "market-on-close",
+            "type": "market-on-open" if at_open else "market-on-close",
             "position_after": wanted,
             "last_close": positions["price"],
         }
@@ -50,11 +57,17 @@ def orders_of(account: Account, last_day: Panel, *, whole_shares: bool = False) 
     return orders.astype({"quantity": int, "position_after": int}) if whole_shares else orders
 
 
+def whole(shares: Floats) -> Floats:
+    """Rounded towards zero. A split's factor can leave a whole number a hair short."""
+    return np.trunc(np.round(shares, 6))
+
+
 def position_table(positions: pd.DataFrame) -> Table:
     rows = [
         [
             row.symbol,
-            ("flat", "long", "short")[row.signal],
+            SIDES[int(np.sign(row.shares))],
+            SIDES[row.signal],
             _shares(row.shares),
             money(row.price),
             money(row.value),
@@ -62,7 +75,8 @@ def position_table(positions: pd.DataFrame) -> Table:
         ]
         for row in positions.itertuples()
     ]
-    return Table(["Symbol", "Signal", "Shares", "Price", "Value", "Weight"], rows, "Positions", 2)
+    header = ["Symbol", "Held", "Next signal", "Shares", "Price", "Value", "Weight"]
+    return Table(header, rows, "Positions", 3)
 
 
 def order_table(orders: pd.DataFrame) -> Table:

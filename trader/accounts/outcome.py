@@ -7,11 +7,10 @@ from typing import Any
 import pandas as pd
 
 from storage.database import Database
-from trader.accounts.account import (
-    get_account,
-)
-from trader.accounts.intake import Intake, last_frozen_day
-from trader.accounts.orders import order_table, orders_of
+from trader.accounts.health import WAITING, health
+from trader.accounts.holds import explanation, holding
+from trader.accounts.intake import Intake
+from trader.accounts.orders import order_table
 from trader.core import clock
 from trader.text.numbers import listed, money, plural
 from trader.text.terminal import Page, Readable
@@ -24,45 +23,55 @@ class Step(Readable):
     name: str
     days: list[date] = field(default_factory=list)
     fits: int = 0
+    opened: bool = False  # whether this step opened the account
     status: str = "not started"
     last_day: date | None = None
     equity: float | None = None
     orders: pd.DataFrame = field(default_factory=pd.DataFrame)
-    problem: str | None = None  # what it is waiting for, or why the account is stale
+    problem: str | None = None  # what it is waiting for, or why the account is held or stale
     absent: list[str] = field(default_factory=list)  # bars that these days went without
+    held: bool = False  # whether a suspect bar holds the next day
     stale: bool = False
     due: datetime | None = None  # when the next day can be stepped
+    notes: list[str] = field(default_factory=list)
 
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"orders": self.orders.to_dict("records")}
 
-    def page(self) -> Page:
+    @property
+    def title(self) -> str:
         title = f"{self.name}: {plural(len(self.days), 'new day')}; {self.status}"
-        if self.last_day:
-            title += f", equity {money(self.equity)} on {self.last_day}"
-        tables = [order_table(self.orders)] if len(self.orders) else []
-        return Page(
-            title, self.problem or "", tables, [f"{listed(self.absent)}."] if self.absent else []
+        return (
+            f"{title}, equity {money(self.equity)} on {self.last_day}" if self.last_day else title
         )
+
+    def page(self) -> Page:
+        tables = [order_table(self.orders)] if len(self.orders) and not self.held else []
+        absent = [f"{listed(self.absent)}."] if self.absent else []
+        return Page(self.title, self.problem or "", tables, self.notes + absent)
 
 
 def with_outcome(database: Database, done: Step, intake: Intake | None, as_of: date | None) -> Step:
     """Fill in where the account now stands, and what it is waiting for."""
-    with database.read() as transaction:
-        account = get_account(transaction, done.name)
-        done.orders = orders_of(account, last_frozen_day(transaction, account))
-    done.status, done.last_day, done.equity = account.status, account.last_day, account.book.equity
-    if intake is None or account.finished:
+    now = health(database, done.name)
+    done.status, done.last_day, done.equity = now.status, now.last_day, now.equity
+    done.orders, done.due = now.orders, now.due
+    if now.due is None and not now.account.finished:
+        done.notes.append(
+            f"The account has ended, since data.end is {now.account.settings.data.end}."
+        )
+    if intake is None or now.due is None:
         return done
     timetable = intake.timetable
-    done.due = timetable.due(account.last_day)
-    next_day = timetable.next_day(account.last_day)
-    done.absent = [text for day in done.days for text in intake.readiness.absent.get(day, [])]
-    wanted = all(next_day <= last for last in (as_of, timetable.settings.data.end) if last)
-    if intake.readiness.awaited:
-        done.problem = f"Waiting for {intake.readiness.awaited}."
-    elif wanted and clock.now() >= done.due:
-        stale = timetable.staleness(account.last_day, as_of)
+    next_day = timetable.next_day(now.last_day)
+    if suspects := holding(intake.suspects):
+        done.held, done.problem = True, explanation(suspects)
+    elif intake.readiness.awaited:
+        done.problem = f"{WAITING}{intake.readiness.awaited}."
+    elif next_day <= (as_of or next_day) and clock.now() >= now.due:
+        stale = timetable.staleness(now.last_day, as_of)
         done.stale = stale is not None
-        done.problem = stale or f"Waiting for the targets' bars of {next_day}."
+        done.problem = stale or f"{WAITING}the targets' bars of {next_day}."
+    if now.stopped_series and not (done.held or done.stale):
+        done.stale, done.problem = True, now.stopped_series
     return done

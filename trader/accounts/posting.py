@@ -1,72 +1,107 @@
-"""Trades an account's new days, and stores each in a transaction of its own."""
+"""Trades an account's new days, and stores them in one transaction."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from storage import accounts, panels, runs
+from storage import accounts, panels, runs, trials
 from storage.accounts import Terms
 from storage.database import Database, Transaction
 from storage.runs import DailyRows
 from strategies.records import Book, Ledger
-from trader.accounts.account import Account, get_account, record_event, save_book
-from trader.accounts.intake import Intake, keep_files
+from trader.accounts.account import Account, check_unchanged, get_account, record_event, save_book
+from trader.accounts.corrections import cash_by_day, corrections_due
+from trader.accounts.feeds import save_feeds
+from trader.accounts.intake import Intake
+from trader.accounts.interim import trade
+from trader.accounts.orders import SIDES
 from trader.core import clock
-from trader.core.errors import InputError
 from trader.core.versions import library_versions
+from trader.data.bars import simple_ratio
+from trader.data.panel import Panel
 from trader.engine.forecasts import Forecasts
 from trader.engine.plan import Plan
-from trader.engine.trading import ledger_history, trade
+from trader.engine.trading import ledger_history
 from trader.text.numbers import money, plural
-from trader.text.progress import track
 
 log = logging.getLogger("trader")
 
-PAUSED = "the account is paused"
-# A long catch-up logs only its latest days.
-DAYS_LOGGED = 10
+PAUSED = "the account was paused"
+HELD_DAY = (
+    "from now on the forecast that is traded is of the day that the position will be held, which"
+    " is the day after next when the order fills at a close"
+)
+# The events that follow from a day's prices, so that a rewind undoes them with the day.
+DAILY_EVENTS = ("absent", "correction", "rescaled", "ruined", "split", "stopped")
+
+Event = tuple[date, str, str]
 
 
 def post_days(
     database: Database, account: Account | None, intake: Intake, plan: Plan, forecasts: Forecasts
 ) -> list[date]:
-    """Return the days stored. A new account is opened in its first day's transaction."""
-    settings, days = plan.settings, plan.panel.dates[plan.start :]
-    paused = account is not None and account.status == "paused"
-    reasons = np.full_like(forecasts.reasons, PAUSED) if paused else forecasts.reasons
-    fill_times = intake.timetable.fill_times(days)
-    retrainings = plan.retrainings()
-    book = account.book if account else None
-    stored = []
-    for offset, day in track(enumerate(days.date), len(days), "Trading"):
-        row, today = plan.start + offset, slice(offset, offset + 1)
-        values = forecasts.values[today, 0]
-        ledger = trade(settings, plan.panel, row, values, book, paused=paused)
-        history = ledger_history(
-            ledger, settings.trading.targets, values, reasons[today], retrainings
+    """Return the days stored. A new account is opened in the same transaction."""
+    settings, first_day = plan.settings, plan.panel.dates[plan.start].date()
+    paused, book, corrections, redone_until = False, None, None, None
+    if account:
+        paused, book = account.next_terms[0].status == "paused", account.book
+        with database.read() as transaction:
+            corrections = corrections_due(transaction, account, intake.feeds, first_day)
+            redone_until = accounts.last_undone_day(transaction, account.run.id)
+    cash = {} if corrections is None else cash_by_day(corrections)
+    ledger = trade(
+        settings, plan.panel, plan.start, forecasts.traded, book, paused=paused, corrections=cash
+    )
+    days = plan.panel[plan.start : plan.start + len(ledger.pnl)]
+    late = intake.timetable.fill_times(days.dates) < clock.now()
+    late |= days.dates.date <= (redone_until or date.min)
+    history = _daily_rows(plan, forecasts, ledger, late, paused=paused)
+    with database.write() as transaction:
+        if account:
+            check_unchanged(transaction, account)
+            history = history._replace(retrainings=_new_retrainings(transaction, account, history))
+            if plan.panel[: plan.start].predates_horizons:
+                record_event(transaction, account.run.id, account.last_day, "upgraded", HELD_DAY)
+        else:
+            account = _open(transaction, intake, plan, ledger.book)
+        run = account.run
+        save_feeds(transaction, run.id, intake.feeds, days)
+        panels.extend_panel(transaction, run.panel_id, days.stored().rows)
+        runs.add_history(transaction, run.id, history)
+        save_book(transaction, account, ledger.book)
+        trials.record_trial(
+            transaction, f"account {run.id}", account.first_day, days.dates[-1].date()
         )
-        late = bool(clock.now() > fill_times[offset])
-        history = history._replace(signals=history.signals.assign(made_at=clock.stamp(), late=late))
-        with database.write() as transaction:
-            account = account or _open(transaction, intake, plan, ledger.book)
-            _store_day(transaction, account, plan, row, history, ledger.book)
-            for kind, detail in _events(intake, plan, row, ledger):
-                record_event(transaction, account.run.id, day, kind, detail)
-        book = ledger.book
-        stored.append(day)
-        if len(days) - offset <= DAYS_LOGGED:
-            log.info("%s %s: %s", settings.name, day, _decision(plan, ledger, late))
-        if book.ruined:
-            break
-    return stored
+        if corrections is not None:
+            accounts.add_corrections(transaction, run.id, corrections)
+        for event in sorted(_events(intake, plan, ledger, corrections), key=lambda each: each[0]):
+            record_event(transaction, run.id, *event)
+    log.info("%s %s: %s", settings.name, ledger.book.day, _decision(plan, ledger, late[-1]))
+    return list(days.dates.date)
+
+
+def _daily_rows(
+    plan: Plan, forecasts: Forecasts, ledger: Ledger, late: np.ndarray, *, paused: bool
+) -> DailyRows:
+    targets = plan.settings.trading.targets
+    reasons = np.full_like(forecasts.reasons, PAUSED) if paused else forecasts.reasons
+    history = ledger_history(ledger, targets, forecasts.traded, reasons, plan.retrainings())
+    signals = history.signals.assign(
+        made_at=clock.stamp(),
+        late=late.repeat(len(targets)),
+        **forecasts.signal_columns(slice(len(late))),
+    )
+    return history._replace(signals=signals)
 
 
 def _open(transaction: Transaction, intake: Intake, plan: Plan, book: Book) -> Account:
     """Freeze the days before the first, and store the account's first terms."""
     name, settings = plan.settings.name, plan.settings.model_dump(mode="json")
+    first_day = plan.panel.dates[plan.start].date()
     run = runs.add_run(
         transaction,
         "paper",
@@ -74,57 +109,61 @@ def _open(transaction: Transaction, intake: Intake, plan: Plan, book: Book) -> A
         panel_id=panels.add_panel(transaction, plan.panel[: plan.start].stored(), None),
         settings=settings,
         versions=library_versions(),
-        summary={"exchange": intake.timetable.exchange, "first_day": book.day},
+        summary={"exchange": intake.timetable.exchange, "first_day": first_day},
     )
     accounts.add_account(transaction, run.id, name, asdict(book))
     accounts.add_terms(transaction, run.id, Terms(None, "active", settings, plan.lineup.versions))
-    keep_files(transaction, run.id, intake.listings)
     return get_account(transaction, name)
 
 
-def _store_day(
-    transaction: Transaction, account: Account, plan: Plan, row: int, history: DailyRows, book: Book
-) -> None:
-    run = account.run
-    if accounts.read_terms(transaction, run.id) != account.terms:
-        raise InputError(f"The account {run.name} was changed during this step. Run it again.")
-    panels.extend_panel(transaction, run.panel_id, plan.panel[row : row + 1].stored().rows)
-    retrainings = _new_retrainings(transaction, run.id, history)
-    runs.add_history(transaction, run.id, history._replace(retrainings=retrainings))
-    save_book(transaction, run.id, book)
-    metrics = {"total_return": book.equity / plan.settings.trading.cash - 1}
-    runs.update_run(
-        transaction, run.id, summary=run.summary | {"last_day": book.day, "metrics": metrics}
-    )
+def _new_retrainings(
+    transaction: Transaction, account: Account, history: DailyRows
+) -> pd.DataFrame:
+    """Those of the new days. A model that new terms put in force is dated by its first use."""
+    retrainings, first_day = history.retrainings, history.pnl["date"].iloc[0]
+    earlier = retrainings["date"] < first_day
+    stored = runs.latest_fit_keys(transaction, account.run.id)
+    new_terms = account.next_terms[0].after == account.last_day
+    if new_terms and retrainings["fit_key"][earlier].tolist() != stored:
+        return retrainings.assign(date=retrainings["date"].clip(lower=first_day))
+    return retrainings[~earlier]
 
 
-def _new_retrainings(transaction: Transaction, run_id: int, history: DailyRows) -> pd.DataFrame:
-    """The models in force, if not yet stored. Later ones are dated by their first use."""
-    in_force = history.latest_retraining
-    stored = runs.latest_fit_keys(transaction, run_id)
-    if stored == in_force["fit_key"].tolist():
-        return in_force[:0]
-    return in_force.assign(date=history.pnl["date"].iloc[0]) if stored else in_force
-
-
-def _events(intake: Intake, plan: Plan, row: int, ledger: Ledger) -> list[tuple[str, str]]:
-    panel = plan.panel
-    events = [("absent", text) for text in intake.readiness.absent.get(panel.dates[row].date(), [])]
-    splits = panel.split_factor[row] / panel.split_factor[row - 1]
-    events += [
-        ("split", f"{symbol}: each share is now {split:.6g}")
-        for symbol, split in zip(panel.symbols, splits, strict=True)
-        if abs(split - 1) > 1e-4
-    ]
+def _events(
+    intake: Intake, plan: Plan, ledger: Ledger, corrections: pd.DataFrame | None
+) -> Iterator[Event]:
+    last_day = ledger.pnl[-1].date
+    for day, texts in intake.readiness.absent.items():
+        yield from ((day, "absent", text) for text in texts if day <= last_day)
+    yield from _splits(plan.panel[plan.start - 1 : plan.start + len(ledger.pnl)])
+    for row in [] if corrections is None else corrections.itertuples():
+        yield (
+            row.date.date(),
+            "correction",
+            f"{row.symbol}: the source changed the distribution of {row.ex_date.date()}, so the"
+            f" account {'receives' if row.amount > 0 else 'pays'} {money(abs(row.amount))}",
+        )
+    for day, symbol, text in getattr(ledger, "stops", []):
+        yield day, "stopped", f"{symbol}: {text}" if symbol else text
     if ledger.book.ruined:
-        events.append(("ruined", "equity fell to zero, so every position was closed"))
-    return events
+        yield last_day, "ruined", "equity fell to zero, so every position was closed"
+
+
+def _splits(days: Panel) -> Iterator[Event]:
+    """`days` begins with the day before the new ones."""
+    ratios = days.split_factor[1:] / days.split_factor[:-1]
+    for row, column in np.argwhere(np.abs(ratios - 1) > 1e-4):
+        ratio = ratios[row, column]
+        # A file of adjusted closes alone is rescaled by each dividend, which is thus reinvested.
+        is_split = abs(ratio - 1) > 0.1 or simple_ratio(ratio, 1e-5, largest_term=20)
+        detail = f"{days.symbols[column]}: each share is now {ratio:.6g}"
+        yield days.dates[row + 1].date(), "split" if is_split else "rescaled", detail
 
 
 def _decision(plan: Plan, ledger: Ledger, late: bool) -> str:
     book = ledger.book
     signals = ", ".join(
-        f"{symbol} {('flat', 'long', 'short')[signal]}"
+        f"{symbol} {SIDES[signal]}"
         for symbol, signal in zip(plan.settings.traded, book.signals, strict=True)
     )
     orders = sum(shares is not None for shares in book.pending)

@@ -12,7 +12,8 @@ from trader.core.errors import InputError
 from trader.data import exchanges
 from trader.data.panel import STALE_AFTER
 from trader.data.sources import Listing
-from trader.data.timing import arrival_rows, trading_clock
+from trader.data.spacing import is_coarse
+from trader.data.timing import arrival_rows, next_period_end, trading_clock
 
 # Longer than any delay, so every bar that could still be due is looked at.
 LOOK_BACK = timedelta(days=400)
@@ -36,10 +37,11 @@ class Timetable:
     def of(cls, listings: dict[str, Listing], settings: Settings) -> "Timetable":
         """Unless its targets say otherwise, an account keeps New York's hours."""
         days = trading_clock(listings, settings)
-        if settings.data.frequency == "weekly" or (
-            len(days.dates) > 2 and days.periods_per_year < 252
-        ):
-            raise InputError("A paper account needs daily bars. Weekly ones serve backtests only.")
+        if len(days.dates) > 2 and days.periods_per_year < 252:
+            raise InputError(
+                "A paper account needs daily bars of its targets. To trade by the week or the"
+                " month, supply those and set data.frequency."
+            )
         seven_day = exchanges.days_a_week(days.dates) == 7
         usual = exchanges.ALWAYS_OPEN if seven_day else exchanges.NEW_YORK
         return cls(settings, days.exchange or usual)
@@ -65,6 +67,8 @@ class Timetable:
         absent = defaultdict(list)
         for symbol, listing in listings.items():
             exchange, dates = self._exchange_of(listing), listing.bars.index
+            if is_coarse(dates):  # No calendar says when such a value is due.
+                continue
             expected = exchanges.sessions(exchange, since - LOOK_BACK, days.dates[-1])
             # A series that has stopped is not waited for night after night.
             expected = expected[: expected.searchsorted(dates[-1], side="right") + STALE_AFTER + 1]
@@ -88,8 +92,10 @@ class Timetable:
         return moment
 
     def next_day(self, day: date) -> date:
-        later = exchanges.sessions(self.exchange, day + timedelta(1), day + timedelta(40))
-        return later[0].date() if len(later) else day + timedelta(1)
+        return next_period_end(self.exchange, day, self.settings.data.frequency)
+
+    def next_session(self, day: date) -> date:
+        return next_period_end(self.exchange, day, "as-given")
 
     def due(self, last_day: date) -> datetime:
         """When the day after `last_day` can be stepped."""

@@ -1,34 +1,29 @@
 """Replays an account as a backtest, and finds the first day on which the two differ."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import date, timedelta
+from dataclasses import asdict, dataclass, field
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from storage import panels, runs
-from storage.accounts import Terms
+from storage import accounts, runs
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from storage.errors import StorageError
 from storage.fits import StoredFit, read_fits
 from storage.runs import DailyRows
-from strategies.records import Book
 from trader.accounts.account import Account, get_account
+from trader.accounts.replay import Span, current_lineup, read_spans
 from trader.config.reader import ConfigSource, read_config
-from trader.config.registry import Lineup, build_lineup, load_fit
-from trader.config.settings import Settings
-from trader.config.stored import stored_settings
-from trader.core.errors import InputError
-from trader.data.panel import Panel
+from trader.config.registry import Lineup, load_fit
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.engine.plan import Plan, make_plan
 from trader.engine.schedule import retraining_dates
-from trader.engine.trading import ledger_history, trade
+from trader.engine.trading import ledger_history
 from trader.text.numbers import plural
 from trader.text.terminal import Page, Readable
 
@@ -84,87 +79,68 @@ def verify(
     with Database(db, create=False) as database:
         with database.read() as transaction:
             account = get_account(transaction, name)
-            panel = Panel.restored(panels.read_panel(transaction, account.run.panel_id))
+            spans = read_spans(transaction, account)
             history = runs.read_history(transaction, account.run.id)
-        return _Replay(database, account, panel, history, Workers(jobs)).run()
+            corrections = accounts.read_corrections(transaction, account.run.id)
+        return _Replay(database, account, history, corrections, Workers(jobs)).run(spans)
 
 
 @dataclass
 class _Replay:
     database: Database
     account: Account
-    panel: Panel
     stored: DailyRows
+    corrections: pd.DataFrame
     workers: Workers
 
-    def run(self) -> Verification:
+    def run(self, spans: list[Span]) -> Verification:
         found = Verification(self.account.run.name, 0)
         book = None
-        for terms, start, end in self._spans():
-            settings = stored_settings(terms.settings)
-            panel, days = self.panel[:end], self.panel.dates[start:end]
-            if lineup := _current_lineup(settings, terms):
-                values = self._refit(settings, panel, lineup, days[0].date(), found)
+        for span in spans:
+            if lineup := current_lineup(span.terms):
+                values = self._refit(span, lineup, found)
             else:
-                found.days_not_refitted += len(days)
-                table = self.stored.signals.pivot(index="date", columns="symbol", values="forecast")
-                values = table.reindex(index=days, columns=settings.trading.targets).to_numpy()
-            ledger = trade(settings, panel, start, values, book, paused=terms.status == "paused")
-            reasons = np.full(values.shape, None)
-            replayed = ledger_history(
-                ledger, settings.trading.targets, values, reasons, self.stored.retrainings
-            )
-            found.differences += _compare(self.stored, replayed, days)
-            found.days += len(days)
+                found.days_not_refitted += len(span.days)
+                values = span.stored_forecasts(self.stored.signals)
+            ledger = span.trade(values, book, self.corrections)
+            targets, reasons = span.settings.trading.targets, np.full(values.shape, None)
+            replayed = ledger_history(ledger, targets, values, reasons, self.stored.retrainings)
+            found.differences += _compare(self.stored, replayed, span.days)
+            found.days += len(span.days)
             book = ledger.book
-        if book is None or not _same_book(book, self.account.book):
+        if book is None or not _same(asdict(book), asdict(self.account.book)):
             cause = "the stored cash, positions or orders are not where the replay ends"
             found.differences.append(Difference(self.account.last_day, cause))
         return found
 
-    def _spans(self) -> Iterator[tuple[Terms, int, int]]:
-        """Each set of terms, with the rows of the panel that it governed."""
-        first_day = date.fromisoformat(self.account.run.summary["first_day"])
-        starts = [
-            self.panel.row(terms.after + timedelta(1) if terms.after else first_day)
-            for terms in self.account.terms
-        ]
-        spans = zip(self.account.terms, starts, [*starts[1:], len(self.panel)], strict=True)
-        return (span for span in spans if span[1] < span[2])
-
-    def _refit(
-        self, settings: Settings, panel: Panel, lineup: Lineup, start: date, found: Verification
-    ) -> Floats:
+    def _refit(self, span: Span, lineup: Lineup, found: Verification) -> Floats:
+        settings, panel = span.settings, span.panel
         scheduled = retraining_dates(panel.dates, settings.schedule, lineup.presample)
-        plan = make_plan(settings, panel, lineup, scheduled, start)
+        plan = make_plan(settings, panel, lineup, scheduled, span.days[0].date())
         fresh = Database(None)
         fitter = Fitter(fresh, [plan], self.workers)
         fitter.finish()
         found.refitted += fitter.computed
         found.differences += self._model_differences(plan, fresh)
-        return forecast(plan, fresh).values[:, 0]
+        return forecast(plan, fresh).traded
 
     def _model_differences(self, plan: Plan, fresh: Database) -> Iterator[Difference]:
-        used = set(self.stored.retrainings["fit_key"])
-        for day, _, key in plan.retrainings().itertuples(index=False):
-            first_use = max(day, plan.panel.dates[plan.start]).date()
-            if key not in used:
-                cause = "the frozen prices are not those that the day's model was fitted to"
-                yield Difference(first_use, cause)
+        """Fits are compared by content, since a setting added by an upgrade changes their keys."""
+        stored = self.stored.retrainings
+        for day, slot, key in plan.retrainings().itertuples(index=False):
+            first_use = max(day, plan.panel.dates[plan.start])
+            used = stored["fit_key"][(stored["slot"] == slot) & (stored["date"] <= first_use)]
+            (now,) = read_fits(fresh, [key])
+            then = next(read_fits(self.database, used[-1:].tolist()), None)
+            if then and _same_fit(then, now):
                 continue
-            (then,), (now,) = (read_fits(source, [key]) for source in (self.database, fresh))
-            if not _same_fit(then, now):
-                moved = f" ({then.libraries} then, {now.libraries} now)"
+            cause = "the frozen prices are not those that the day's model was fitted to"
+            if then and (then.key == key or then.libraries != now.libraries):
                 cause = f"refitting the model of {day.date()} does not give the stored one"
-                yield Difference(first_use, cause + moved * (then.libraries != now.libraries))
-
-
-def _current_lineup(settings: Settings, terms: Terms) -> Lineup | None:
-    try:
-        lineup = build_lineup(settings.model)
-    except InputError:  # The user's own forecaster has been edited or moved since.
-        return None
-    return lineup if lineup.versions == terms.model_versions else None
+                cause += f" ({then.libraries} then, {now.libraries} now)" * (
+                    then.libraries != now.libraries
+                )
+            yield Difference(first_use.date(), cause)
 
 
 def _same_fit(then: StoredFit, now: StoredFit) -> bool:
@@ -178,12 +154,15 @@ def _same_fit(then: StoredFit, now: StoredFit) -> bool:
     return same_terms and _close([term[2] for term in old], [term[2] for term in new]).all().item()
 
 
-def _same_book(first: Book, second: Book) -> bool:
-    old, new = (
-        [book.cash, *book.shares, *book.marks, *book.signals, *book.pending]
-        for book in (first, second)
-    )
-    return first.day == second.day and bool(_close(old, new).all())
+def _same(first: Any, second: Any) -> bool:
+    """Whether two records of plain values are equal, up to the last digits of their floats."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return _same(sorted(first.items()), sorted(second.items()))
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    if isinstance(first, float) and isinstance(second, float):
+        return bool(_close(first, second))
+    return bool(first == second)
 
 
 def _compare(

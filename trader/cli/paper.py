@@ -5,12 +5,16 @@ import signal
 import threading
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from trader.cli.options import DEFAULT_DB, AccountConfig, AsJson, DatabasePath, Jobs, Overrides
+from trader.core.errors import InputError
+
+if TYPE_CHECKING:
+    from trader.accounts.health import Health
 
 app = typer.Typer(help="Trade a paper account, day by day.", no_args_is_help=True)
 
@@ -44,7 +48,7 @@ def run(
     jobs: Jobs = None,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Step accounts after every close, until stopped."""
+    """Step open accounts after every close, until stopped."""
     stop = threading.Event()
     for stopping in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stopping, lambda *_: stop.set())
@@ -58,10 +62,17 @@ def run(
 
 @app.command()
 def status(
-    config: AccountConfig,
-    as_csv: Annotated[bool, Option("--csv", help="Print only the next orders, as CSV.")] = False,
+    account: Annotated[
+        str | None,
+        Argument(metavar="[CONFIG | NAME]", help="Without one, every account and its health."),
+    ] = None,
+    as_csv: Annotated[
+        bool, Option("--csv", help="Print only the next orders; exit 1 unless they are current.")
+    ] = False,
     whole_shares: Annotated[bool, Option("--whole-shares", help="Round the orders.")] = False,
-    check: Annotated[bool, Option("--check", help="Exit 1 if the account is stale.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 if an account is stale, held or failing.")
+    ] = False,
     overrides: Overrides = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -69,20 +80,77 @@ def status(
 ) -> None:
     """Show positions, P&L, the next orders and health."""
     from trader import paper
-    from trader.cli.output import print_csv, print_result
+    from trader.cli.output import print_result
     from trader.config.reader import read_config
 
-    statement = paper.status(
-        read_config(config, overrides), db=db, whole_shares=whole_shares, jobs=jobs
-    )
-    if as_csv:
-        print_csv(statement.orders)
-        if statement.stale:
-            logging.getLogger("trader").warning(statement.stale)
+    if account is None:
+        if as_csv:
+            raise InputError("--csv prints one account's orders. Give its config or its name.")
+        overview = paper.status(db=db)
+        print_result(overview, as_json)
+        healths = overview.accounts
     else:
-        print_result(statement, as_json)
-    if check and statement.stale:
+        config = None if paper.is_name(account) else read_config(account, overrides)
+        if as_csv:
+            healths = [
+                _print_orders(config.settings().name if config else account, db, whole_shares)
+            ]
+        else:
+            statement = paper.status(config or account, db=db, whole_shares=whole_shares, jobs=jobs)
+            print_result(statement, as_json)
+            healths = [statement.health]
+    if check and any(each.needs_attention for each in healths):
         raise typer.Exit(1)
+
+
+def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
+    """A script may send these as they are, so orders that are out of date are never printed."""
+    from storage.database import Database
+    from trader.accounts.health import health
+    from trader.accounts.orders import orders_of
+    from trader.cli.output import print_csv
+
+    with Database(db, create=False) as database:
+        now = health(database, name)
+    orders = orders_of(now.account, now.prices, whole_shares=whole_shares)
+    print_csv(orders.assign(quantity=orders["quantity"].abs())[: None if now.tradable else 0])
+    if not now.tradable and now.status != "closed":
+        logging.getLogger("trader").error("No orders are given. %s", now.why_untradable)
+        raise typer.Exit(1)
+    return now
+
+
+@app.command()
+def accept(
+    config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
+) -> None:
+    """Take the suspect bars that hold a day as real."""
+    from trader import paper
+    from trader.cli.output import print_text
+    from trader.config.reader import read_config
+
+    for doubt in paper.accept(read_config(config, overrides), db=db):
+        print_text(f"Accepted: {doubt}")
+    print_text("The next step goes on with these prices.")
+
+
+@app.command()
+def rewind(
+    config: AccountConfig,
+    to: Annotated[
+        datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The last day that was right.")
+    ],
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+    db: DatabasePath = DEFAULT_DB,
+) -> None:
+    """Redo the days after DATE from corrected prices."""
+    from trader import paper
+    from trader.cli.output import print_result
+    from trader.config.reader import read_config
+
+    print_result(paper.rewind(read_config(config, overrides), to, db=db, jobs=jobs), as_json)
 
 
 @app.command()
@@ -108,14 +176,14 @@ def verify(
 def apply(
     config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
-    """Use a changed config from the next trading day on."""
+    """Use a changed config, other predictors or moved defaults from the next trading day on."""
     from trader import paper
     from trader.config.reader import read_config
+    from trader.text.escaping import printable
 
     changes = paper.apply(read_config(config, overrides), db=db)
-    print(
-        "\n  ".join(["From the next trading day:", *changes]) if changes else "Nothing has changed."
-    )
+    lines = "\n  ".join(["From the next trading day:", *changes])
+    print(printable(lines) if changes else "Nothing has changed.")
 
 
 @app.command()

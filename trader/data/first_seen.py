@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -57,16 +57,14 @@ class Splice:
             stored_bars.delete_bars(transaction, series_id, new.index[0].date() - timedelta(1))
         stored_bars.add_bars(transaction, series_id, new)
         found = [each for each in self.revisions if self.span[0] <= each.date <= self.span[1]]
-        unseen = stored_bars.record_revisions(
-            transaction, series_id, found, self.span, clock.stamp()
-        )
-        if unseen:
+        news = stored_bars.record_revisions(transaction, series_id, found, self.span, clock.stamp())
+        if news:
             log.warning(
                 "%s: the source revised %s, from %s on. What was first seen stays in use;"
                 " see `trader data revisions`.",
                 self.symbol,
-                plural(len(unseen), "stored value"),
-                min(revision.date for revision in unseen),
+                plural(len(news), "stored value"),
+                min(revision.date for revision in news),
             )
 
 
@@ -83,6 +81,19 @@ def keep(
     spliced = splice(transaction, symbol, incoming, run_id, provisional=provisional)
     spliced.save(transaction, exchange=exchange)
     return spliced.bars
+
+
+def unseen(symbol: str, incoming: pd.DataFrame) -> Splice:
+    """A series of which nothing is stored."""
+    first, last = incoming.index[[0, -1]].date
+    return Splice(symbol, None, None, incoming[:0], incoming, [], (first, last))
+
+
+def copy(
+    transaction: Transaction, symbol: str, run_id: int, bars: pd.DataFrame, pending: list[Revision]
+) -> None:
+    """Give an account a series of its own, with the revisions that are known of these bars."""
+    replace(unseen(symbol, bars), run_id=run_id, revisions=pending).save(transaction)
 
 
 def splice(
@@ -104,7 +115,7 @@ def splice(
     first, last = incoming.index[[0, -1]].date
     series = stored_bars.find_series(transaction, symbol, run_id)
     if series is None:
-        return Splice(symbol, run_id, None, incoming[:0], incoming, [], (first, last))
+        return replace(unseen(symbol, incoming), run_id=run_id)
     stored = stored_bars.read_bars(transaction, series.id)
     pending = stored_bars.pending_revisions(transaction, series.id)
     if splits:
@@ -221,8 +232,8 @@ def _steadied(
         noise = tolerances[revision.field].asof(pd.Timestamp(revision.date))
         yield earlier if abs(earlier.new - revision.new) <= noise else revision
     # The vendor's first bar cannot show that its distribution was withdrawn.
-    if unseen := known.get((incoming.index[0].date(), "distribution")):
-        yield unseen
+    if earliest := known.get((incoming.index[0].date(), "distribution")):
+        yield earliest
 
 
 def _basis(

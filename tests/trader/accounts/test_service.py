@@ -13,7 +13,7 @@ import pytest
 
 import trader
 from tests.markets import COMMAND, simulate, trading_days, write_config, write_prices
-from trader.accounts import notifications, stepping
+from trader.accounts import notifications
 from trader.core.errors import InputError
 
 FRAMES = simulate(dates=trading_days(330, "2024-01-02"))
@@ -35,17 +35,19 @@ def service(monkeypatch):
     def now():
         if threading.current_thread() is not threading.main_thread():
             caller = inspect.currentframe().f_back.f_code.co_name
-            state["reads"] += caller == "tick"
+            state["reads"] += caller == "_work"
         return state["now"]
 
     monkeypatch.setattr("trader.core.clock.now", now)
-    monkeypatch.setattr(stepping, "_publish", lambda *_: None)
+    monkeypatch.setattr("trader.paper._publish", lambda *_: None)
     threads = []
 
     def at(new_york_time, *configs):
         state["now"] = (
             pd.Timestamp(new_york_time, tz="America/New_York").tz_convert("UTC").to_pydatetime()
         )
+        for config in configs:
+            trader.paper.step(config)
         if configs:
             options = {"stop": stop, "tick_seconds": 0.01}
             threads.append(threading.Thread(target=trader.paper.run, args=configs, kwargs=options))
@@ -97,6 +99,7 @@ def test_late_data_is_retried_and_one_accounts_failure_spares_the_other(service)
 
 def test_the_command_publishes_its_page_refuses_a_twin_and_stops_on_sigterm():
     config = write_config(FRAMES)
+    trader.paper.step(config, as_of="2025-04-23")
     with subprocess.Popen(
         [COMMAND, "paper", "run", config], stderr=subprocess.PIPE, text=True
     ) as process:

@@ -322,16 +322,17 @@ def test_init_from_a_cell_starts_an_account_with_its_signals(cli):
         config, vary={"schedule.window": [20, 40], "schedule.retrain_every": [7]}
     ).cell(0)
     Path("live").mkdir()
-    cli("init", "live/next.toml", "--from", cell.run)
-    name = trader.paper.step("live/next.toml").name
+    cli("init", "live/next.toml", "--from", cell.run, "--account")
+    name = trader.paper.step("live/next.toml", as_of=DAYS[100]).name
+    trader.paper.step("live/next.toml")
     signals = trader.load(name).signals
-    assert signals["date"].iloc[-1] == DAYS[149]
-    assert signals["forecast"][: len(cell.signals)].tolist() == cell.signals["forecast"].tolist()
+    assert signals["date"].iloc[[0, -1]].tolist() == [DAYS[100], DAYS[149]]
+    assert signals["forecast"][:21].tolist() == cell.signals["forecast"][-21:].tolist()
     assert "one of its cells" in cli("init", "other.toml", "--from", cell.run + 2, code=2).err
 
 
 def test_weekly_bars_and_numeric_names_are_refused():
     with pytest.raises(InputError, match="needs daily bars"):
-        trader.paper.step(write_config(simulate(300), data={"frequency": "weekly"}))
+        trader.paper.step(write_config({"A": simulate(300)["A"][::5]}))
     with pytest.raises(InputError, match="taken for a run's id"):
         trader.paper.step(write_config(simulate(), name="7"))
