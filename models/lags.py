@@ -24,6 +24,12 @@ def regressor_names(series: Sequence[str], lags: int) -> list[str]:
     return ["const", *(f"{name}({lag})" for lag in range(1, lags + 1) for name in series)]
 
 
+def latest_regressors(returns: Floats, lags: int, days: int) -> Floats:
+    """The regressors from which each of the last `days` rows forecasts the next: (days, K)."""
+    tomorrow = np.zeros(returns.shape[1])
+    return lag_matrix(np.vstack([returns[len(returns) + 1 - days - lags :], tomorrow]), lags)[0]
+
+
 def var_forecasts(coefficients: Floats, returns: Floats, days: int, steps: int) -> Floats:
     """From each of the last `days` rows of `returns`, forecast `steps` more: (days, steps, p).
 
@@ -31,9 +37,7 @@ def var_forecasts(coefficients: Floats, returns: Floats, days: int, steps: int) 
     """
     width, count = coefficients.shape
     lags = (count - 1) // width
-    # The blank row stands for tomorrow, whose regressors are known today.
-    known = np.vstack([returns[len(returns) + 1 - days - lags :], np.zeros(width)])
-    regressors, _ = lag_matrix(known, lags)
+    regressors = latest_regressors(returns, lags, days)
     forecasts = np.empty((days, steps, width))
     for step in range(steps):
         if step and lags:

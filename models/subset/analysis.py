@@ -1,7 +1,7 @@
 """Everything that can be said about one fitted window. Tables are in the user's units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,32 +12,22 @@ from models.lags import var_forecasts
 from models.subset.bootstrap import Errors, bootstrap_errors, check_size
 from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
+from models.subset.prior import SearchCharges
 from models.subset.scorer import Scorer, coefficient_variances, fit_mask, fitted_covariance
 from models.subset.space import Mask, term_names
 from models.subset.window import Window, series_names
 
-COVERAGE = 0.95
-
 
 @dataclass(frozen=True)
 class CriterionParts:
-    """The last four numbers sum to `score`. All are for the scaled data."""
+    """The last five numbers sum to `score`. All are for the scaled data."""
 
     score: float
     lack_of_fit: float  # minus twice the log-likelihood
     parameters: float  # 2m for AIC, m log n for SBC, m for the PEU forms
     bias: float  # of the MISP forms
     complexity: float  # 2 C1 of the ICOMP forms
-
-
-@dataclass(frozen=True)
-class Bands:
-    """The bootstrap's results. Each table has one row a step and one column an equation."""
-
-    lower: pd.DataFrame  # the forecast plus the errors' quantiles, for `COVERAGE`
-    upper: pd.DataFrame
-    mse: pd.DataFrame  # of forecasts made at the end of the window
-    one_step_mse: pd.DataFrame  # the paper's equation 9: each step is forecast the day before
+    search_charge: float
 
 
 @dataclass(frozen=True)
@@ -47,9 +37,10 @@ class ModelSummary:
     size: int  # coefficients
     criterion: CriterionParts
     largest_root: float  # the modulus of the companion matrix's largest eigenvalue
-    r_squared: pd.Series  # by equation, in sample, against the mean
     forecasts: pd.DataFrame  # one row a step, from 1
-    bands: Bands | None  # None if the subset model is unstable, or no draw could be fitted
+    # The bootstrap's mean squared errors, laid out like `forecasts`. None without draws, if the
+    # subset model is unstable, or if no draw could be fitted.
+    mse: pd.DataFrame | None
 
     @property
     def stable(self) -> bool:
@@ -57,29 +48,49 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """The best model of a fit. With averaging, only forecasts and bands follow the average.
+class SubsetAnalysis:
+    """A fit's best mask, estimated without shrinkage. Only the forecasts follow the average.
 
     Standard errors treat the mask as given. The search picked these terms for looking large, so
     their t-ratios overstate the evidence.
     """
 
-    rows: int
-    draws: int
     coefficients: pd.DataFrame  # equation, term, coefficient, standard_error, t_ratio, inclusion
     subset: ModelSummary
     saturated: ModelSummary | None  # None if the window is too short for it, or collinear
-    empty_score: float  # of the model with no terms at all
     best_models: pd.DataFrame  # score, weight, size, and terms added and dropped against the best
-    inclusion: pd.DataFrame  # p x K
-    residuals: pd.DataFrame  # one column an equation
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Titled tables worth printing."""
+        rivals = {"best mask": self.subset, "every term": self.saturated}
+        summaries = {name: summary for name, summary in rivals.items() if summary}
+        parts = [
+            {"model": name, "coefficients": summary.size}
+            | asdict(summary.criterion)
+            | {"largest_root": summary.largest_root, "stable": summary.stable}
+            for name, summary in summaries.items()
+        ]
+        tables = {
+            "Coefficients": self.coefficients,
+            "Criterion": pd.DataFrame(parts),
+            "Best models": self.best_models,
+        }
+        if errors := {
+            name: each.mse.mean() for name, each in summaries.items() if each.mse is not None
+        }:
+            title = "Mean squared error in simulations of the best mask, which favour it"
+            tables[title] = pd.DataFrame(errors).reset_index(names="series")
+        return tables
 
 
 def analyse(
     model: SubsetVAR, fit: SubsetFit, returns: pd.DataFrame, steps: int = 10, draws: int = 2000
-) -> Analysis:
-    """Describe `fit`, which `model` made from exactly these `returns`."""
-    check_size(draws, steps, len(fit.series))
+) -> SubsetAnalysis:
+    """Describe `fit`, which `model` made from exactly these `returns`.
+
+    With `draws=0` the bootstrap is skipped.
+    """
+    check_size(draws or 1, steps, len(fit.series))
     window, space, scorer = model.prepare(returns)
     mask, full = fit.mask.to_numpy(), np.ones_like(space.free)
     same_layout = series_names(returns) == list(fit.series) and mask.shape == full.shape
@@ -89,24 +100,18 @@ def analyse(
     estimates = [_estimate(model, window, scorer, kept) for kept in (mask, full)]
     subset, *others = feasible = [estimate for estimate in estimates if estimate is not None]
     errors: list[Errors] | list[None] = [None] * len(feasible)
-    if largest_root(subset.system) < 1:
+    if draws and largest_root(subset.system) < 1:
         errors = bootstrap_errors(window, scorer, mask, bool(others), steps, draws, model.seed)
     forecasts = [model.forecast(fit, window.values, steps)]
     forecasts += [var_forecasts(other.system, window.values, 1, steps)[0] for other in others]
     summaries = [
         _summarise(fit, window, *parts) for parts in zip(feasible, forecasts, errors, strict=True)
     ]
-    residuals = window.residuals(subset.system)[:, window.responses]
-    return Analysis(
-        rows=scorer.rows,
-        draws=draws,
+    return SubsetAnalysis(
         coefficients=_coefficient_table(fit, window, subset),
         subset=summaries[0],
         saturated=summaries[1] if others else None,
-        empty_score=fit_mask(scorer, ~full)[0],
         best_models=_best_models(fit),
-        inclusion=fit.inclusion,
-        residuals=pd.DataFrame(residuals, returns.index[fit.lags :], fit.equations),
     )
 
 
@@ -136,12 +141,15 @@ def _estimate(model: SubsetVAR, window: Window, scorer: Scorer, mask: Mask) -> _
     lack_of_fit = rows * (equations * (math.log(2 * math.pi) + 1) + log_covariance)
     parameters = float(criterion.parameter_charges(size)[-1])
     bias = float(criterion.bias_charges(size)[-1])
-    complexity = score - lack_of_fit - parameters - bias if criterion.has_complexity else 0.0
+    charge = SearchCharges(scorer.group_of, scorer.group_starts, scorer.search_charges).of(mask)
+    complexity = (
+        score - lack_of_fit - parameters - bias - charge if criterion.has_complexity else 0.0
+    )
     return _Estimate(
         mask,
-        window.system(coefficients * window.units()),
+        window.system(coefficients),
         np.sqrt(coefficient_variances(scorer)) * window.units()[mask],
-        CriterionParts(score, lack_of_fit, parameters, bias, complexity),
+        CriterionParts(score, lack_of_fit, parameters, bias, complexity, charge),
     )
 
 
@@ -151,25 +159,15 @@ def _summarise(
     def table(values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1, name="step"), fit.equations)
 
-    forecasts, bands = forecasts[:, window.responses], None
+    mse = None
     if errors is not None and (fitted := np.isfinite(errors.multi_step).all(axis=(1, 2))).any():
-        multi_step, one_step = errors.multi_step[fitted], errors.one_step[fitted]
-        low, high = np.quantile(multi_step, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
-        bands = Bands(
-            lower=table(forecasts + low),
-            upper=table(forecasts + high),
-            mse=table((multi_step**2).mean(axis=0)),
-            one_step_mse=table((one_step**2).mean(axis=0)),
-        )
-    unexplained = (window.residuals(estimate.system) ** 2).mean(axis=0)
-    r_squared = 1 - unexplained / window.values[window.lags :].var(axis=0)
+        mse = table(np.square(errors.multi_step[fitted]).mean(axis=0))
     return ModelSummary(
         size=int(estimate.mask.sum()),
         criterion=estimate.criterion,
         largest_root=largest_root(estimate.system),
-        r_squared=pd.Series(r_squared[window.responses], fit.equations),
-        forecasts=table(forecasts),
-        bands=bands,
+        forecasts=table(forecasts[:, window.responses]),
+        mse=mse,
     )
 
 

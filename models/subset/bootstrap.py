@@ -63,7 +63,7 @@ def bootstrap_errors(
 ) -> list[Errors]:
     """The errors of the subset model and then, if asked for, those of the saturated model."""
     lags, (length, width) = window.lags, window.values.shape
-    system = window.system(fit_mask(scorer, mask)[1] * window.units())
+    system = window.system(fit_mask(scorer, mask)[1])
     residuals = window.residuals(system)
     random = np.random.default_rng(seed)
     batch = max(1, BATCH_SIZE // ((length + steps) * width))
@@ -86,14 +86,15 @@ def _refit(window: Window, scorer: Scorer, mask: Mask, saturated: bool, samples:
     count = scorer.regressors
     coefficients = np.full((1 + saturated, len(samples), *mask.shape), np.nan)
     for draw, values in enumerate(samples):
-        cross = window._replace(values=values).cross_products()
+        # Reshuffled residuals have a steady volatility, so these rows need no weights.
+        cross = window._replace(values=values, weights=None).cross_products()
         replace_cross_products(scorer, cross)
         coefficients[0, draw] = fit_mask(scorer, mask)[1]
         if saturated:  # With the same regressors in every equation, FGLS is OLS.
             normal, right_side = cross[:count, :count], cross[:count, count:]
             with contextlib.suppress(np.linalg.LinAlgError):  # A tiny window can repeat rows.
                 coefficients[1, draw] = np.linalg.solve(normal, right_side).T
-    return window.system(coefficients * window.units())
+    return window.system(coefficients)
 
 
 def _errors(paths: Floats, systems: Floats, lags: int) -> Errors:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.forecaster import Floats
-from models.subset.ledger import draw
-from models.subset.machine import inlined, inner
 from models.subset.scorer import Bits, Integers
+from models.subset.search_state import draw
+from models.subset.simd import inlined, inner
 from models.subset.space import Space
 
 # A block has at most this many equations and regressors; it spans lags to reach the minimum.

@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from models.forecaster import Floats
-from models.subset.machine import LANES, at, inlined, inner, load, splat, store, total
+from models.subset.simd import LANES, at, inlined, inner, load, splat, store, total
 
 
 @inlined

@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
-from models.subset.ledger import (
+from models.subset.moves import NONE, Moves, Ranking, rank_moves
+from models.subset.scorer import Bits, Scorer
+from models.subset.search_state import (
     MARGIN,
-    Ledger,
+    SearchState,
     copy_mask,
     draw,
     evaluate,
@@ -13,9 +15,7 @@ from models.subset.ledger import (
     mask_key,
     scramble,
 )
-from models.subset.machine import inlined, inner
-from models.subset.moves import NONE, Moves, Ranking, rank_moves
-from models.subset.scorer import Bits, Scorer
+from models.subset.simd import inlined, inner
 from models.subset.tableau import FOCUS, KEY, Tableau, add_column, anchor, drop_slot
 
 # A term is frozen for so many steps, or up to twice as many, after it is added, dropped or mutated.
@@ -46,22 +46,22 @@ def _flip_move(tableau: Tableau, moves: Moves, place: int) -> int:
 
 @inlined
 def _take_best_move(
-    scorer: Scorer, ledger: Ledger, tableau: Tableau, moves: Moves, step: int
+    scorer: Scorer, state: SearchState, tableau: Tableau, moves: Moves, step: int
 ) -> None:
     slot, column = moves.dropped[0], moves.added[0]
     if slot != NONE:
-        tenure = DROPPED_TENURE + draw(ledger.counters, DROPPED_TENURE)
+        tenure = DROPPED_TENURE + draw(state.counters, DROPPED_TENURE)
         moves.frozen_until[tableau.kept[slot]] = step + tenure
-        drop_slot(ledger, tableau, slot)
+        drop_slot(scorer, state, tableau, slot)
     if column != NONE:
-        moves.frozen_until[column] = step + ADDED_TENURE + draw(ledger.counters, ADDED_TENURE)
-        add_column(scorer, ledger, tableau, column)
+        moves.frozen_until[column] = step + ADDED_TENURE + draw(state.counters, ADDED_TENURE)
+        add_column(scorer, state, tableau, column)
 
 
 @inner
 def tabu_walk(
     scorer: Scorer,
-    ledger: Ledger,
+    state: SearchState,
     tableau: Tableau,
     moves: Moves,
     mask: Bits,
@@ -73,39 +73,39 @@ def tabu_walk(
 
     Terms that differ from `parent` start frozen, so that a mutation is not simply undone.
     """
-    best = current = evaluate(scorer, ledger, mask, mask_key(mask, ledger.terms), False)
+    best = current = evaluate(scorer, state, mask, mask_key(mask, state.terms), False)
     if best == math.inf:
         return best
-    anchor(scorer, ledger, tableau, mask, focus)
+    anchor(scorer, state, tableau, mask, focus, 0.0)
     for column in range(tableau.counts[FOCUS]):
         term = tableau.term_of[column]
         mutated = mask[term] != parent[term]
-        moves.frozen_until[column] = mutated * MUTATED_TENURE * (1 + draw(ledger.counters, 2))
+        moves.frozen_until[column] = mutated * MUTATED_TENURE * (1 + draw(state.counters, 2))
 
     step = last_gain = 0
     while step - last_gain < walk.patience and current < math.inf:
-        if step and not has_work_left(ledger):
+        if step and not has_work_left(state):
             break
         step += 1
         ranking = Ranking(step, max(walk.verified, 1), walk.fit_weight, best + walk.slack - current)
-        listed = rank_moves(scorer, ledger, tableau, moves, ranking)
+        listed = rank_moves(scorer, state, tableau, moves, ranking)
         if not listed:
             break
         origin, current = current, current + moves.changes[0]
         for place in range(min(listed, walk.verified)):
             if origin + moves.changes[place] < best + walk.slack:
                 key = tableau.counts[KEY] ^ _flip_move(tableau, moves, place)
-                score = evaluate(scorer, ledger, tableau.mask, key, True)
+                score = evaluate(scorer, state, tableau.mask, key, True)
                 current = score if place == 0 else current
                 if score < best - MARGIN:
                     best, last_gain = score, step
-                    copy_mask(tableau.mask, mask, ledger.terms)
+                    copy_mask(tableau.mask, mask, state.terms)
                 _flip_move(tableau, moves, place)
-        _take_best_move(scorer, ledger, tableau, moves, step)
+        _take_best_move(scorer, state, tableau, moves, step)
         if not walk.verified and current < best - ESTIMATE_MARGIN:
             best, last_gain = current, step
-            copy_mask(tableau.mask, mask, ledger.terms)
-    return evaluate(scorer, ledger, mask, mask_key(mask, ledger.terms), True)
+            copy_mask(tableau.mask, mask, state.terms)
+    return evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
 
 
 @inlined
@@ -115,15 +115,15 @@ def _flip_regressor(scorer: Scorer, mask: Bits, regressor: int) -> None:
 
 
 @inner
-def symmetric_descent(scorer: Scorer, ledger: Ledger, mask: Bits, focus: Bits) -> float:
+def symmetric_descent(scorer: Scorer, state: SearchState, mask: Bits, focus: Bits) -> float:
     """Flip whole regressors while that helps. Such masks are few, so all are scored exactly."""
-    best = evaluate(scorer, ledger, mask, mask_key(mask, ledger.terms), True)
-    regressor, idle = draw(ledger.counters, scorer.regressors), 0
-    while idle < scorer.regressors and has_work_left(ledger):
+    best = evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
+    regressor, idle = draw(state.counters, scorer.regressors), 0
+    while idle < scorer.regressors and has_work_left(state):
         regressor, idle = (regressor + 1) % scorer.regressors, idle + 1
         if focus[regressor]:
             _flip_regressor(scorer, mask, regressor)
-            score = evaluate(scorer, ledger, mask, mask_key(mask, ledger.terms), True)
+            score = evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
             if score < best - MARGIN:
                 best, idle = score, 0
             else:

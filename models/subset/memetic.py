@@ -16,28 +16,30 @@ from models.forecaster import Floats
 from models.subset.breeding import Genome, conform, cross, make_genome, mutate
 from models.subset.exhaustive import score_every_mask
 from models.subset.found import Found
-from models.subset.ledger import (
+from models.subset.local_search import Walk, symmetric_descent, tabu_walk
+from models.subset.moves import SHORTLIST, Moves, make_moves
+from models.subset.scorer import Bits, Scorer
+from models.subset.search_state import (
     MARGIN,
     MEMORY,
     WORK,
-    Ledger,
+    SearchState,
     best_found,
     copy_mask,
     draw,
     has_work_left,
-    make_ledger,
+    make_search_state,
     mask_key,
 )
-from models.subset.local_search import Walk, symmetric_descent, tabu_walk
-from models.subset.machine import at, borrow, inlined, inner
-from models.subset.moves import SHORTLIST, Moves, make_moves
-from models.subset.scorer import Bits, Scorer
+from models.subset.simd import at, borrow, inlined, inner
 from models.subset.space import Space
 from models.subset.tableau import Tableau, make_tableau
 
 # At effort 1. A search ends once it has done the least work and either enough newcomers agree or
 # enough generations bring nothing; or else at the most work. Work is given per possible term.
 LEAST_WORK, MOST_WORK = 160_000, 1_000_000
+# The search charge leaves small masks and few local minima, which take far less work to find.
+LEAST_CHARGED_WORK, MOST_CHARGED_WORK_IN_ALL = 8_000, 2e9
 CONFIRMATIONS, IDLE_GENERATIONS = 3, 20
 AGREEMENT = 0.75  # scores this close count as one result
 ENUMERATION_WORK = 30_000_000  # a problem that costs no more is enumerated
@@ -69,7 +71,7 @@ class Evolution(NamedTuple):
 @inner
 def _improve(
     scorer: Scorer,
-    ledger: Ledger,
+    state: SearchState,
     tableau: Tableau,
     moves: Moves,
     genome: Genome,
@@ -79,23 +81,23 @@ def _improve(
 ) -> float:
     """Improve the child within its focus and, if it then scores below `bar`, over all terms."""
     child = genome.child
-    conform(genome, ledger.counters, scorer.regressor_limit)
-    ledger.counters[WORK] += 6 * ledger.terms
+    conform(genome, state.counters, scorer.regressor_limit)
+    state.counters[WORK] += 6 * state.terms
     if genome.symmetric:
-        score = symmetric_descent(scorer, ledger, child, genome.focus)
-        return symmetric_descent(scorer, ledger, child, genome.free) if score < bar else score
+        score = symmetric_descent(scorer, state, child, genome.focus)
+        return symmetric_descent(scorer, state, child, genome.free) if score < bar else score
 
     explore = Walk(EXPLORE.patience, EXPLORE.fit_weight * optimism, EXPLORE.verified, EXPLORE.slack)
-    score = tabu_walk(scorer, ledger, tableau, moves, child, parent, genome.focus, explore)
+    score = tabu_walk(scorer, state, tableau, moves, child, parent, genome.focus, explore)
     refined = False
-    while score < (bar if refined else math.inf) and has_work_left(ledger):
-        key, before = mask_key(child, ledger.terms), score
-        if ledger.settled_keys[key & (MEMORY - 1)] == key:
+    while score < (bar if refined else math.inf) and has_work_left(state):
+        key, before = mask_key(child, state.terms), score
+        if state.settled_keys[key & (MEMORY - 1)] == key:
             break
         focus, walk = (genome.free, POLISH) if refined else (genome.focus, REFINE)
-        score = tabu_walk(scorer, ledger, tableau, moves, child, child, focus, walk)
+        score = tabu_walk(scorer, state, tableau, moves, child, child, focus, walk)
         if refined and score == before:
-            ledger.settled_keys[key & (MEMORY - 1)] = key
+            state.settled_keys[key & (MEMORY - 1)] = key
         refined = True
     return score
 
@@ -103,7 +105,7 @@ def _improve(
 @inner
 def _raise(
     scorer: Scorer,
-    ledger: Ledger,
+    state: SearchState,
     tableau: Tableau,
     moves: Moves,
     genome: Genome,
@@ -117,21 +119,21 @@ def _raise(
     best, idle, unmutated = math.inf, 0, genome.child
     while True:
         score = _improve(
-            scorer, ledger, tableau, moves, genome, unmutated, optimism, best + PROMISING
+            scorer, state, tableau, moves, genome, unmutated, optimism, best + PROMISING
         )
         if score < best - MARGIN:
             best, idle = score, 0
-            copy_mask(genome.child, parent, ledger.terms)
+            copy_mask(genome.child, parent, state.terms)
         idle += 1
-        if idle > patience * evolution.breadth or best == math.inf or not has_work_left(ledger):
+        if idle > patience * evolution.breadth or best == math.inf or not has_work_left(state):
             return best
-        copy_mask(parent, genome.child, ledger.terms)
-        if mates and draw(ledger.counters, 4) == 0:
-            mate = at(evolution.masks, draw(ledger.counters, mates) * ledger.terms)
-            cross(genome, ledger.counters, mate)
+        copy_mask(parent, genome.child, state.terms)
+        if mates and draw(state.counters, 4) == 0:
+            mate = at(evolution.masks, draw(state.counters, mates) * state.terms)
+            cross(genome, state.counters, mate)
             optimism, unmutated = 1.0, genome.child
         else:
-            optimism, unmutated = mutate(genome, ledger.counters), parent
+            optimism, unmutated = mutate(genome, state.counters), parent
 
 
 @inlined
@@ -152,7 +154,7 @@ def _admit(evolution: Evolution, terms: int, score: float) -> bool:
 @kernel(inline="always")  # Compiled apart, it would add seconds to the first run.
 def _generation(
     scorer: Scorer,
-    ledger: Ledger,
+    state: SearchState,
     tableau: Tableau,
     moves: Moves,
     genome: Genome,
@@ -160,7 +162,7 @@ def _generation(
     first: bool,
 ) -> float:
     """Raise a newcomer and its child with a member; return the newcomer's score."""
-    counters, terms = ledger.counters, ledger.terms
+    counters, terms = state.counters, state.terms
     members, optimism = 0, 1.0
     for member in range(POPULATION):
         members += evolution.scores[member] < math.inf
@@ -170,7 +172,7 @@ def _generation(
         optimism += draw(counters, 200) / 100 / evolution.breadth
     copy_mask(genome.free, genome.focus, terms)
     newcomer = _raise(
-        scorer, ledger, tableau, moves, genome, evolution, optimism, NEWCOMER_PATIENCE, 0
+        scorer, state, tableau, moves, genome, evolution, optimism, NEWCOMER_PATIENCE, 0
     )
     if _admit(evolution, terms, newcomer) and members:
         copy_mask(evolution.parent, genome.child, terms)
@@ -178,16 +180,16 @@ def _generation(
         _admit(
             evolution,
             terms,
-            _raise(scorer, ledger, tableau, moves, genome, evolution, 1.0, CHILD_PATIENCE, members),
+            _raise(scorer, state, tableau, moves, genome, evolution, 1.0, CHILD_PATIENCE, members),
         )
     return newcomer
 
 
 @inlined
-def _best_place(ledger: Ledger) -> int:
+def _best_place(state: SearchState) -> int:
     best = 0
-    for place in range(ledger.keep):
-        if ledger.best_scores[place] < ledger.best_scores[best] - MARGIN:
+    for place in range(state.keep):
+        if state.best_scores[place] < state.best_scores[best] - MARGIN:
             best = place
     return best
 
@@ -195,33 +197,33 @@ def _best_place(ledger: Ledger) -> int:
 @kernel(no_cfunc_wrapper=True)
 def _evolve(
     owned_scorer: Scorer,
-    owned_ledger: Ledger,
+    owned_state: SearchState,
     owned_tableau: Tableau,
     owned_moves: Moves,
     owned_genome: Genome,
     owned_evolution: Evolution,
 ) -> int:
-    """Run the whole search, leaving its best models in the ledger; return the generations."""
-    scorer, ledger, tableau = borrow(owned_scorer), borrow(owned_ledger), borrow(owned_tableau)
+    """Run the whole search, leaving its best models in the search state; return the generations."""
+    scorer, state, tableau = borrow(owned_scorer), borrow(owned_state), borrow(owned_tableau)
     moves, genome, evolution = borrow(owned_moves), borrow(owned_genome), borrow(owned_evolution)
     standing, confirmations, idle, generation = math.inf, 0, 0, 0
-    while generation < evolution.most_generations and has_work_left(ledger):
-        newcomer = _generation(scorer, ledger, tableau, moves, genome, evolution, generation == 0)
-        best = evolution.history[generation] = ledger.best_scores[_best_place(ledger)]
+    while generation < evolution.most_generations and has_work_left(state):
+        newcomer = _generation(scorer, state, tableau, moves, genome, evolution, generation == 0)
+        best = evolution.history[generation] = state.best_scores[_best_place(state)]
         generation, idle = generation + 1, idle + 1
         if best < standing - AGREEMENT:
             standing, confirmations, idle = best, 0, 0
         confirmations += newcomer < best + AGREEMENT
         settled = confirmations >= evolution.confirmations or idle >= evolution.idle_generations
-        if settled and ledger.counters[WORK] >= evolution.least_work:
+        if settled and state.counters[WORK] >= evolution.least_work:
             break
 
     # Score the winner's nearest neighbours: they are its likeliest runners-up.
-    winner = at(ledger.best_masks, _best_place(ledger) * ledger.terms)
-    copy_mask(winner, genome.child, ledger.terms)
+    winner = at(state.best_masks, _best_place(state) * state.terms)
+    copy_mask(winner, genome.child, state.terms)
     if standing < math.inf and not genome.symmetric:
-        tabu_walk(scorer, ledger, tableau, moves, genome.child, genome.child, genome.free, SURVEY)
-    evolution.history[generation - 1] = ledger.best_scores[_best_place(ledger)]
+        tabu_walk(scorer, state, tableau, moves, genome.child, genome.child, genome.free, SURVEY)
+    evolution.history[generation - 1] = state.best_scores[_best_place(state)]
     return generation
 
 
@@ -229,15 +231,21 @@ def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep:
     """Find the `keep` best masks. The result depends on the arguments alone, never on the clock."""
     terms, free_terms, genes = space.free.size, int(space.free.sum()), len(space.genes)
     breadth = max(1.0, terms / NARROW_TERMS)
-    ledger = make_ledger(scorer, seed, keep, effort * MOST_WORK * terms * math.sqrt(breadth))
-    typical_work = int(ledger.score_work[space.forced.sum() + free_terms // 2])
+    least_work, most_work = LEAST_WORK, effort * MOST_WORK * terms * math.sqrt(breadth)
+    if scorer.groups > 1:
+        least_work, most_work = (
+            LEAST_CHARGED_WORK,
+            min(most_work, effort * MOST_CHARGED_WORK_IN_ALL),
+        )
+    state = make_search_state(scorer, seed, keep, most_work)
+    typical_work = int(state.score_work[space.forced.sum() + free_terms // 2])
     if genes == 0 or 2**genes * typical_work <= effort * ENUMERATION_WORK:
-        score_every_mask(scorer, ledger, space)
-        return best_found(ledger, space, np.array([ledger.best_scores.min()]), exhaustive=True)
+        score_every_mask(scorer, state, space)
+        return best_found(state, space, np.array([state.best_scores.min()]), exhaustive=True)
 
     most_generations = math.ceil(5 * IDLE_GENERATIONS * effort)
     evolution = Evolution(
-        least_work=int(effort * LEAST_WORK * free_terms),
+        least_work=int(effort * least_work * free_terms),
         confirmations=math.ceil(effort * CONFIRMATIONS),
         idle_generations=math.ceil(effort * IDLE_GENERATIONS),
         most_generations=most_generations,
@@ -249,6 +257,6 @@ def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep:
     )
     genome = make_genome(space, scorer.size_charges)
     generations = _evolve(
-        scorer, ledger, make_tableau(scorer), make_moves(terms), genome, evolution
+        scorer, state, make_tableau(scorer), make_moves(scorer), genome, evolution
     )
-    return best_found(ledger, space, evolution.history[:generations])
+    return best_found(state, space, evolution.history[:generations])

@@ -1,7 +1,7 @@
 """The subset VAR: its settings, and the steps from a window to a fit and a forecast."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,11 @@ from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
 from models.lags import var_forecasts
 from models.subset.criteria import BiasTerm, Criterion, CriterionName
-from models.subset.fit import Candidate, SubsetFit, criterion_weights
-from models.subset.space import Space, find_responses, make_space
+from models.subset.fit import ScoredMask, SubsetFit, criterion_weights
+from models.subset.found import Found
+from models.subset.prior import search_charges
+from models.subset.space import Mask, Space, find_responses, make_space
+from models.subset.weighting import volatility_weights
 from models.subset.window import Window, read_window, series_names
 
 if TYPE_CHECKING:
@@ -21,11 +24,20 @@ if TYPE_CHECKING:
 
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000
-MAX_TERMS = 5000  # equations times regressors
+# Equations times regressors. Without the full search charge, the masks are many times larger.
+MAX_TERMS, MAX_UNCHARGED_TERMS = 60_000, 5000
 
 
 class SubsetVAR(Forecaster[SubsetFit]):
-    """A VAR that keeps only the coefficients that an information criterion finds worthwhile."""
+    """A vector autoregression (VAR) that keeps only the terms that the data support.
+
+    A genetic algorithm finds the mask of terms with the lowest information criterion, and the
+    forecast averages the masks around it. With `search_charge=0, weighting="none", average=False`
+    it is the plain method of Howe and Bozdogan (2010).
+
+    >>> fit = trader.SubsetVAR(lags=5).fit(returns)
+    >>> fit.likely_terms(), fit.coefficients, fit.inclusion
+    """
 
     kind: ClassVar[str] = "subset-var"
     fit_type: ClassVar[type[Fit]] = SubsetFit
@@ -58,7 +70,16 @@ class SubsetVAR(Forecaster[SubsetFit]):
     )
     keep: int = Field(10, ge=1, le=1000, description="How many of the best models a fit records.")
     average: bool = Field(
-        False, description="Forecast from the criterion-weighted average of the kept models."
+        False, description="Forecast from a criterion-weighted average of masks, not the best one."
+    )
+    search_charge: float = Field(
+        0.0,
+        ge=0,
+        le=100,
+        description="Scales the charge for picking terms from so many; 0 is none.",
+    )
+    weighting: Literal["volatility", "none"] = Field(
+        "none", description='"volatility" gives turbulent days less weight in the fit.'
     )
 
     @property
@@ -69,9 +90,9 @@ class SubsetVAR(Forecaster[SubsetFit]):
         self._checked_space(series, window)
 
     def fit(self, returns: pd.DataFrame) -> SubsetFit:
+        """Fit a DataFrame of returns: a column a series, and window + lags rows, oldest first."""
         from models.subset.memetic import memetic_search
         from models.subset.paper_search import paper_search
-        from models.subset.scorer import fit_mask
 
         window, space, scorer = self.prepare(returns)
         search = memetic_search if self.search == "memetic" else paper_search
@@ -85,21 +106,18 @@ class SubsetVAR(Forecaster[SubsetFit]):
                 "The search found no model that the criterion allows. Forced terms may be "
                 'collinear, or the window too short for search = "paper".'
             )
-        voters = found.masks if self.average else found.masks[:1]
-        weights = criterion_weights(found.scores[: len(voters)])
-        coefficients = window.units() * sum(
-            weight * fit_mask(scorer, mask)[1] for weight, mask in zip(weights, voters, strict=True)
-        )
-        positions = np.flatnonzero(voters.any(axis=0))
         return SubsetFit(
             series=tuple(series_names(returns)),
             responses=tuple(space.responses),
             lags=self.lags,
             score=found.scores[0],
-            positions=positions.tolist(),
-            values=coefficients.take(positions).tolist(),
+            **self._estimates(window, space, scorer, found),
+            levels=tuple(
+                (place, constant * window.scales[place], slope)
+                for place, (constant, slope) in window.levels().items()
+            ),
             best_models=tuple(
-                Candidate(score, mask.ravel().nonzero()[0].tolist())
+                ScoredMask(score, mask.ravel().nonzero()[0].tolist())
                 for score, mask in zip(found.scores.tolist(), found.masks, strict=True)
             ),
             history=found.history.round(3).tolist(),
@@ -107,25 +125,16 @@ class SubsetVAR(Forecaster[SubsetFit]):
             exhaustive=found.exhaustive,
         )
 
-    def forecast(self, fit: SubsetFit, returns: Floats, steps: int = 1) -> Floats:
-        """Beyond the first step, a predictor-only series is taken to return 0."""
-        values, width = np.asarray(returns, dtype=float), len(fit.series)
-        if values.shape[1:] != (width,) or len(values) < fit.lags or steps < 1:
-            raise ModelError(
-                f"A forecast needs at least {fit.lags} rows of {width} series and 1 step; "
-                f"got returns of shape {values.shape} and {steps} steps."
-            )
-        ahead: Floats = self.forecast_each(fit, values, 1, steps)[0]
-        return ahead
-
     def forecast_each(self, fit: SubsetFit, returns: Floats, days: int, steps: int) -> Floats:
-        coefficients, width = fit.coefficient_matrix(), len(fit.series)
-        if len(fit.responses) == width:
-            return var_forecasts(coefficients, returns, days, steps)
-        has_equation = np.isin(np.arange(width), fit.responses)
-        system = np.zeros((width, coefficients.shape[1]))
-        system[has_equation] = coefficients
-        return np.where(has_equation, var_forecasts(system, returns, days, steps), np.nan)
+        forecasts = var_forecasts(fit.lag_weights(), returns, days, steps)
+        if len(fit.responses) < len(fit.series):
+            forecasts[..., np.delete(np.arange(len(fit.series)), fit.responses)] = np.nan
+        return forecasts
+
+    def tables(self, fit: SubsetFit, window: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        from models.subset.analysis import analyse
+
+        return fit.tables() | analyse(self, fit, window).tables()
 
     def score_masks(self, returns: pd.DataFrame, masks: ArrayLike) -> Floats:
         """Score boolean masks of shape (count, p, K), laid out like `fit.mask`; inf if infeasible.
@@ -154,25 +163,53 @@ class SubsetVAR(Forecaster[SubsetFit]):
         rows = len(returns) - self.lags
         space = self._checked_space(series, rows)
         window = read_window(returns, series, self.lags, space.responses, self.standardize)
+        space = space.without(window.unusable)
+        if self.search_charge:
+            window = window.with_centred_levels()
+        if self.weighting == "volatility":
+            weights = volatility_weights(window.values[:, space.responses], self.lags)
+            window = window._replace(weights=weights)
         criterion = self.criterion_for(rows, len(space.responses))
-        return window, space, make_scorer(window.cross_products(), criterion)
+        charges = search_charges(space, self.search_charge)
+        return window, space, make_scorer(window.cross_products(), criterion, charges)
 
     def criterion_for(self, rows: int, equations: int) -> Criterion:
         return Criterion(self.criterion, self.bias_term, rows, equations)
 
+    def _estimates(
+        self, window: Window, space: Space, scorer: "Scorer", found: Found
+    ) -> dict[str, Any]:
+        """The fields of a fit that hold its coefficients and its probabilities."""
+        from models.subset.averaging import average_masks
+        from models.subset.scorer import fit_mask
+
+        fields: dict[str, Any] = {}
+        # Without the charge, the weight is spread over far too many large masks to sample.
+        if self.search_charge and not self.symmetric:
+            average = average_masks(scorer, space, found.masks[0], self.seed, self.effort)
+            fields["probabilities"] = average.probabilities
+            if self.average:
+                scaled = window.uncentred(average.coefficients)
+                return fields | _sparse(scaled, scaled != 0) | {"scales": window.scales.tolist()}
+        voters = found.masks if self.average else found.masks[:1]
+        weights = criterion_weights(found.scores[: len(voters)])
+        fits = zip(weights, voters, strict=True)
+        scaled = np.sum([weight * fit_mask(scorer, mask)[1] for weight, mask in fits], axis=0)
+        coefficients = window.system(scaled)[space.responses]
+        return fields | _sparse(coefficients, voters.any(axis=0) | (coefficients != 0))
+
     def _checked_space(self, series: list[str], rows: int) -> Space:
         responses = find_responses(series, self.predictors)
         equations, regressors = len(responses), 1 + len(series) * self.lags
-        if (
-            len(series) > MAX_SERIES
-            or regressors > MAX_REGRESSORS
-            or equations * regressors > MAX_TERMS
-        ):
+        terms = equations * regressors
+        most_terms = MAX_TERMS if self.search_charge >= 1 else MAX_UNCHARGED_TERMS
+        if len(series) > MAX_SERIES or regressors > MAX_REGRESSORS or terms > most_terms:
+            charged = f" ({MAX_TERMS:,} with search_charge = 1)" if most_terms < MAX_TERMS else ""
             raise ModelError(
                 f"{len(series)} series with {self.lags} lags give {regressors:,} regressors and "
-                f"{equations * regressors:,} possible terms. The limits are {MAX_SERIES} series, "
-                f"{MAX_REGRESSORS:,} regressors and {MAX_TERMS:,} terms. Use fewer series or "
-                "lags, or list the series that need no forecast in model.predictors."
+                f"{terms:,} possible terms. The limits are {MAX_SERIES} series, "
+                f"{MAX_REGRESSORS:,} regressors and {most_terms:,} terms{charged}. Use fewer "
+                "series or lags, or list the series that need no forecast in model.predictors."
             )
         space = make_space(
             series, responses, self.lags, self.forced, self.forbidden, self.symmetric
@@ -195,3 +232,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
             return False
         charge = criterion.bias_charges(int(space.forced.sum()))[-1]
         return self.bias_term == "printed" or math.isfinite(charge)
+
+
+def _sparse(coefficients: Floats, kept: Mask) -> dict[str, Any]:
+    return {"positions": np.flatnonzero(kept).tolist(), "values": coefficients[kept].tolist()}

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.forecaster import Floats
-from models.subset.ledger import MARGIN, WORK, Ledger
-from models.subset.machine import LANES, at, inlined, inner, lanes_above, load, lowest_bit
 from models.subset.scorer import Integers, Scorer
+from models.subset.search_state import MARGIN, WORK, SearchState
+from models.subset.simd import LANES, at, inlined, inner, lanes_above, load, lowest_bit
 from models.subset.tableau import DISTINCT, FOCUS, SIZE, WIDTH, Tableau
 
 NONE = -1
@@ -22,6 +22,7 @@ class Moves(NamedTuple):
     dropped: Integers
     added: Integers
     frozen_until: Integers  # by column: the first step at which it may change
+    entry_charges: Floats  # by group: the search charge of one more term
 
 
 class Ranking(NamedTuple):
@@ -33,7 +34,7 @@ class Ranking(NamedTuple):
     ceiling: float  # after the best move, only changes below this are wanted
 
 
-class _Remainder(NamedTuple):
+class Remainder(NamedTuple):
     """The model after the first half of a move: a drop, or nothing."""
 
     slot: int
@@ -42,15 +43,16 @@ class _Remainder(NamedTuple):
     shift: float  # the dropped coefficient times `inverse`
     size: int
     trace: float
-    change: float  # without the charge for size
+    change: float  # without the charges for size and search
 
 
-def make_moves(terms: int) -> Moves:
+def make_moves(scorer: Scorer) -> Moves:
     return Moves(
         changes=np.zeros(SHORTLIST),
         dropped=np.zeros(SHORTLIST, np.int64),
         added=np.zeros(SHORTLIST, np.int64),
-        frozen_until=np.zeros(terms, np.int64),
+        frozen_until=np.zeros(scorer.equations * scorer.regressors, np.int64),
+        entry_charges=np.zeros(scorer.groups),
     )
 
 
@@ -98,10 +100,10 @@ def _entry_bar(moves: Moves, ranking: Ranking) -> float:
 
 
 @inlined
-def _remainder(scorer: Scorer, tableau: Tableau, slot: int, fit_weight: float) -> _Remainder:
+def remainder(scorer: Scorer, tableau: Tableau, slot: int, fit_weight: float) -> Remainder:
     size, trace = tableau.counts[SIZE], tableau.trace[0]
     if slot == NONE:
-        return _Remainder(slot, tableau.gradient, 0.0, 0.0, size, trace, 0.0)
+        return Remainder(slot, tableau.gradient, 0.0, 0.0, size, trace, 0.0)
     column, row = tableau.kept[slot], at(tableau.rows, slot * tableau.counts[WIDTH])
     inverse, coefficient = -1 / row[column], tableau.gradient[column]
     change = fit_weight * coefficient * coefficient * inverse
@@ -112,11 +114,11 @@ def _remainder(scorer: Scorer, tableau: Tableau, slot: int, fit_weight: float) -
         trace -= squares * inverse
         spread = squares * inverse * inverse
         change -= _added_complexity(_parameters(scorer, size), trace, inverse, spread)
-    return _Remainder(slot, row, inverse, coefficient * inverse, size - 1, trace, change)
+    return Remainder(slot, row, inverse, coefficient * inverse, size - 1, trace, change)
 
 
 @inlined
-def _exceeds_regressor_limit(scorer: Scorer, tableau: Tableau, slot: int, column: int) -> bool:
+def exceeds_regressor_limit(scorer: Scorer, tableau: Tableau, slot: int, column: int) -> bool:
     uses, regressor_of = tableau.uses, tableau.regressor_of
     if tableau.counts[DISTINCT] < scorer.regressor_limit or uses[regressor_of[column]]:
         return False
@@ -124,8 +126,30 @@ def _exceeds_regressor_limit(scorer: Scorer, tableau: Tableau, slot: int, column
 
 
 @inlined
+def spread_of(tableau: Tableau, rest: Remainder, column: int) -> float:
+    """What `column` adds to the trace on joining `rest`, times its pivot."""
+    spread, width, share = 1.0, tableau.counts[WIDTH], rest.inverse * rest.row[column]
+    for other in range(tableau.counts[SIZE]):
+        coefficient = tableau.rows[other * width + column] + share * rest.row[tableau.kept[other]]
+        spread += coefficient * coefficient
+    return spread
+
+
+@inlined
+def _price_entries(scorer: Scorer, tableau: Tableau, moves: Moves, dropped_group: int) -> float:
+    """Fill `entry_charges`, as after a drop from one group or none; return the lowest."""
+    lowest = math.inf
+    for group in range(scorer.groups):
+        charges = at(scorer.search_charges, tableau.places[group] - (group == dropped_group))
+        moves.entry_charges[group] = charges[1] - charges[0]
+        if group or scorer.groups == 1:  # Otherwise group 0 holds no term that may enter.
+            lowest = min(lowest, moves.entry_charges[group])
+    return lowest
+
+
+@inlined
 def _worth(
-    scorer: Scorer, tableau: Tableau, rest: _Remainder, column: int, weight: float, needed: float
+    scorer: Scorer, tableau: Tableau, rest: Remainder, column: int, weight: float, needed: float
 ) -> float:
     """What `column` gains in fit on joining `rest`, less its complexity; exact above `needed`."""
     entry = rest.row[column]
@@ -138,22 +162,28 @@ def _worth(
         return float(gain)
     if gain - _added_complexity(parameters, rest.trace, pivot, 1.0) < needed:
         return -math.inf
-    spread, width, share = 1.0, tableau.counts[WIDTH], rest.inverse * entry
-    for other in range(tableau.counts[SIZE]):
-        coefficient = tableau.rows[other * width + column] + share * rest.row[tableau.kept[other]]
-        spread += coefficient * coefficient
+    spread = spread_of(tableau, rest, column)
     return float(gain - _added_complexity(parameters, rest.trace, pivot, spread))
 
 
 @inlined
 def _rank_additions(
-    scorer: Scorer, tableau: Tableau, moves: Moves, ranking: Ranking, rest: _Remainder, cost: float
+    scorer: Scorer,
+    tableau: Tableau,
+    moves: Moves,
+    ranking: Ranking,
+    rest: Remainder,
+    cost: float,
+    lowest_charge: float,
 ) -> int:
-    """List the columns worth adding to `rest` at `cost`; return how many were looked at closely."""
+    """List the columns worth adding to `rest` at `cost` plus their search charge.
+
+    Returns how many were looked at closely.
+    """
     focus, weight, looked = tableau.counts[FOCUS], ranking.fit_weight, 0
     for first in range(0, focus, 32):
         # A term never lowers the complexity, so its gain in fit alone must reach the list.
-        bar, promising = (cost - _entry_bar(moves, ranking)) / weight, 0
+        bar, promising = (cost + lowest_charge - _entry_bar(moves, ranking)) / weight, 0
         for start in range(first, min(first + 32, focus), LANES):
             entries = load(rest.row, start)
             slopes = load(tableau.gradient, start) + rest.shift * entries
@@ -166,35 +196,40 @@ def _rank_additions(
                 column < focus
                 and moves.frozen_until[column] <= ranking.step
                 and not tableau.mask[tableau.term_of[column]]
-                and not _exceeds_regressor_limit(scorer, tableau, rest.slot, column)
+                and not exceeds_regressor_limit(scorer, tableau, rest.slot, column)
             ):
-                needed = cost - _entry_bar(moves, ranking)
+                charged = cost + moves.entry_charges[scorer.group_of[tableau.term_of[column]]]
+                needed = charged - _entry_bar(moves, ranking)
                 worth = _worth(scorer, tableau, rest, column, weight, needed)
-                _shortlist(moves, ranking.length, cost - worth, rest.slot, column)
+                _shortlist(moves, ranking.length, charged - worth, rest.slot, column)
                 looked += 1
     return looked
 
 
 @inner
 def rank_moves(
-    scorer: Scorer, ledger: Ledger, tableau: Tableau, moves: Moves, ranking: Ranking
+    scorer: Scorer, state: SearchState, tableau: Tableau, moves: Moves, ranking: Ranking
 ) -> int:
     """List the best moves within the focus that are not frozen; return how many there are."""
     size, focus, charges = tableau.counts[SIZE], tableau.counts[FOCUS], scorer.size_charges
     for place in range(ranking.length):
         moves.changes[place] = math.inf
     for slot in range(NONE, size):
+        group = NONE
         if slot != NONE:
             column = tableau.kept[slot]
+            group = scorer.group_of[tableau.term_of[column]]
             if column >= focus or moves.frozen_until[column] > ranking.step:
                 continue
-        rest = _remainder(scorer, tableau, slot, ranking.fit_weight)
+        rest = remainder(scorer, tableau, slot, ranking.fit_weight)
         change = rest.change - charges[size]
+        lowest_charge = _price_entries(scorer, tableau, moves, group)
         if slot != NONE:
+            change -= moves.entry_charges[group]
             _shortlist(moves, ranking.length, change + charges[rest.size], slot, NONE)
-        cost = change + charges[min(rest.size + 1, ledger.terms)]
-        looked = _rank_additions(scorer, tableau, moves, ranking, rest, cost)
-        ledger.counters[WORK] += 120 + 3 * size + focus + looked * (50 + size // 2)
+        cost = change + charges[min(rest.size + 1, state.terms)]
+        looked = _rank_additions(scorer, tableau, moves, ranking, rest, cost, lowest_charge)
+        state.counters[WORK] += 120 + 3 * size + focus + looked * (50 + size // 2)
     listed = 0
     while listed < ranking.length and moves.changes[listed] < math.inf:
         listed += 1

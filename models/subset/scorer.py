@@ -14,7 +14,8 @@ from models.compiled import kernel
 from models.forecaster import Floats
 from models.subset.cholesky import invert_factor, pad_with_identity, solve
 from models.subset.criteria import Criterion
-from models.subset.machine import (
+from models.subset.prior import SearchCharges
+from models.subset.simd import (
     LANES,
     aligned,
     at,
@@ -38,6 +39,8 @@ COLLINEAR = 1e-10
 ILL_CONDITIONED = 1e10
 # Residual variance below this share of a series' mean square is rounding error.
 EXACT_FIT = 1e-12
+# A mask is infeasible if its terms times the possible terms exceed this: a tableau's cells.
+MOST_CELLS = 25_000_000
 
 
 class Scorer(NamedTuple):
@@ -48,7 +51,12 @@ class Scorer(NamedTuple):
     regressors: int
     regressor_limit: int
     has_complexity: bool
+    largest: int  # the most coefficients that there is room for
     size_charges: Floats  # by number of coefficients
+    groups: int  # this and the next three are the `SearchCharges`
+    group_of: Integers
+    group_starts: Integers
+    search_charges: Floats
     stride: int  # the padded row length of `cross` and `residual_cross`
     cross: Floats  # [X Y]'[X Y]
     side: int  # the padded row length of the three p x p matrices
@@ -64,20 +72,29 @@ class Scorer(NamedTuple):
     small_factor: Floats  # the same for a covariance
     residual_cross: Floats  # one equation's residuals times [X Y]
     used: Bits  # by regressor
+    places: Integers  # by group, the mask's place in `search_charges`
 
 
-def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
+def make_scorer(cross: Floats, criterion: Criterion, charges: SearchCharges) -> Scorer:
     """Allocate a scorer for the square matrix [X Y]'[X Y]. It serves one thread."""
     equations = criterion.equations
     regressors = len(cross) - equations
     terms, stride, side = equations * regressors, padded(len(cross)), padded(equations)
+    largest = min(terms, MOST_CELLS // terms)
+    size_charges = criterion.size_charges(terms)
+    size_charges[largest + 1 :] = np.inf
     scorer = Scorer(
         rows=criterion.rows,
         equations=equations,
         regressors=regressors,
         regressor_limit=criterion.regressor_limit,
         has_complexity=criterion.has_complexity,
-        size_charges=criterion.size_charges(terms),
+        largest=largest,
+        size_charges=size_charges,
+        groups=len(charges.starts),
+        group_of=charges.group_of,
+        group_starts=charges.starts,
+        search_charges=charges.table,
         stride=stride,
         cross=aligned(len(cross) * stride),
         side=side,
@@ -89,10 +106,11 @@ def make_scorer(cross: Floats, criterion: Criterion) -> Scorer:
         coefficients=np.zeros(terms + LANES),
         right_side=np.zeros(terms + LANES),
         weights=np.zeros(terms + LANES),
-        factor=aligned(padded(terms) ** 2, np.empty),
+        factor=aligned(padded(largest) ** 2, np.empty),
         small_factor=aligned(side * side),
         residual_cross=aligned(stride),
         used=np.zeros(regressors, np.uint8),
+        places=np.zeros_like(charges.starts),
     )
     replace_cross_products(scorer, cross)
     return scorer
@@ -273,6 +291,20 @@ def covariance_trace(scorer: Scorer) -> float:
     return trace / scorer.rows
 
 
+@inlined
+def _search_charge(scorer: Scorer) -> float:
+    for group in range(scorer.groups):
+        scorer.places[group] = scorer.group_starts[group]
+    for equation in range(scorer.equations):
+        group_of = at(scorer.group_of, equation * scorer.regressors)
+        for term in range(scorer.starts[equation], scorer.starts[equation + 1]):
+            scorer.places[group_of[scorer.kept[term]]] += 1
+    charge = 0.0
+    for group in range(scorer.groups):
+        charge += scorer.search_charges[scorer.places[group]]
+    return charge
+
+
 @inner
 def score_mask(scorer: Scorer, mask: Bits) -> float:
     """The criterion of a mask, lower being better; inf if the mask is infeasible."""
@@ -293,6 +325,8 @@ def score_mask(scorer: Scorer, mask: Bits) -> float:
         score += parameters * math.log((coefficient_trace + covariance_trace(scorer)) / parameters)
         score += log_normal - (equations + 1) * log_covariance
         score += covariances * math.log(rows) - equations * math.log(2.0)
+    if scorer.groups > 1:
+        score += _search_charge(scorer)
     return score if math.isfinite(score + log_normal) else math.inf
 
 

@@ -28,6 +28,12 @@ class Space(NamedTuple):
         """The flat position of each gene's first term."""
         return np.flatnonzero(self.free[0] if self.symmetric else self.free)
 
+    def without(self, series: list[int]) -> "Space":
+        """The same space with no lag of these series, even a forced one."""
+        usable = np.ones(self.free.shape[1], bool)
+        usable[1:].reshape(-1, self.series)[:, series] = False
+        return self._replace(forced=self.forced & usable, free=self.free & usable)
+
     def masks(self, chromosomes: Mask) -> Mask:
         """Turn (count, genes) bits into (count, p, K) masks."""
         masks = np.tile(self.forced, (len(chromosomes), 1, 1))

@@ -20,16 +20,16 @@ from typing import NamedTuple
 import numpy as np
 
 from models.forecaster import Floats
-from models.subset.ledger import WORK, Ledger, scramble
-from models.subset.machine import LANES, aligned, at, inlined, inner, load, store
 from models.subset.scorer import Bits, Integers, Scorer, covariance_trace
+from models.subset.search_state import WORK, SearchState, scramble
+from models.subset.simd import LANES, aligned, at, inlined, inner, load, store
 
 BLOCK = 2 * LANES
 # The pivot of a column that cannot be added: its gain is nothing.
 UNAVAILABLE = 1e200
 
 # The places in `Tableau.counts`.
-SIZE, DISTINCT, KEY, FOCUS, WIDTH = range(5)
+SIZE, DISTINCT, KEY, FOCUS, COLUMNS, WIDTH = range(6)
 
 
 class Tableau(NamedTuple):
@@ -43,6 +43,7 @@ class Tableau(NamedTuple):
     regressor_of: Integers
     mask: Bits  # by term
     uses: Integers  # by regressor, the number of equations that keep it
+    places: Integers  # by group of terms, the mask's place in the scorer's `search_charges`
     trace: Floats  # one number: the trace of the inverse Fisher matrix
     counts: Integers
 
@@ -52,7 +53,7 @@ def make_tableau(scorer: Scorer) -> Tableau:
     width = terms + BLOCK
     return Tableau(
         weights=np.zeros(scorer.side**2),
-        rows=aligned(terms * width, np.empty),
+        rows=aligned(scorer.largest * width, np.empty),
         kept=np.zeros(terms, np.int64),
         gradient=aligned(width),
         pivots=aligned(width),
@@ -61,8 +62,9 @@ def make_tableau(scorer: Scorer) -> Tableau:
         regressor_of=np.zeros(width, np.int64),
         mask=np.zeros(terms, np.uint8),
         uses=np.zeros(scorer.regressors, np.int64),
+        places=np.zeros(scorer.groups, np.int64),
         trace=np.zeros(1),
-        counts=np.zeros(5, np.int64),
+        counts=np.zeros(6, np.int64),
     )
 
 
@@ -105,7 +107,7 @@ def _sweep(tableau: Tableau, row: Floats, column: int, pivot: float, others: int
 
 
 @inner
-def add_column(scorer: Scorer, ledger: Ledger, tableau: Tableau, column: int) -> None:
+def add_column(scorer: Scorer, state: SearchState, tableau: Tableau, column: int) -> None:
     size, width = tableau.counts[SIZE], tableau.counts[WIDTH]
     equation_of, regressor_of = tableau.equation_of, tableau.regressor_of
     row = at(tableau.rows, size * width)
@@ -120,12 +122,13 @@ def add_column(scorer: Scorer, ledger: Ledger, tableau: Tableau, column: int) ->
         entry = weights[equation_of[other]] * products[regressor_of[other]]
         _subtract(row, entry, at(tableau.rows, slot * width), width)
     tableau.kept[size] = column
+    tableau.places[scorer.group_of[tableau.term_of[column]]] += 1
     _sweep(tableau, row, column, max(tableau.pivots[column], 1 / UNAVAILABLE), size)
-    ledger.counters[WORK] += 150 + 3 * width + size * (15 + 2 * width // 3)
+    state.counters[WORK] += 150 + 3 * width + size * (15 + 2 * width // 3)
 
 
 @inner
-def drop_slot(ledger: Ledger, tableau: Tableau, slot: int) -> None:
+def drop_slot(scorer: Scorer, state: SearchState, tableau: Tableau, slot: int) -> None:
     last, width, column = tableau.counts[SIZE] - 1, tableau.counts[WIDTH], tableau.kept[slot]
     hole, row = at(tableau.rows, slot * width), at(tableau.rows, last * width)
     for place in range(0, width, LANES):
@@ -133,8 +136,9 @@ def drop_slot(ledger: Ledger, tableau: Tableau, slot: int) -> None:
         store(hole, place, load(row, place))
         store(row, place, leaving)
     tableau.kept[slot] = tableau.kept[last]
+    tableau.places[scorer.group_of[tableau.term_of[column]]] -= 1
     _sweep(tableau, row, column, min(row[column], -1 / UNAVAILABLE), last)
-    ledger.counters[WORK] += 150 + 2 * width + last * (8 + width // 3)
+    state.counters[WORK] += 150 + 2 * width + last * (8 + width // 3)
 
 
 @inlined
@@ -148,20 +152,37 @@ def _list_columns(scorer: Scorer, tableau: Tableau, mask: Bits, focus: Bits) -> 
                 tableau.term_of[count] = term
                 tableau.equation_of[count], tableau.regressor_of[count] = equation, regressor
                 count += focus[term] if in_focus else mask[term] > focus[term]
+    tableau.counts[COLUMNS] = count
     tableau.counts[WIDTH] = (count + BLOCK - 1) & -BLOCK
     return count
 
 
+@inlined
+def unit_square(scorer: Scorer, tableau: Tableau, column: int) -> float:
+    """What turns a column's squared coefficient into that of standardised series."""
+    diagonal, response = scorer.stride + 1, scorer.regressors + tableau.equation_of[column]
+    return float(
+        scorer.cross[tableau.regressor_of[column] * diagonal] / scorer.cross[response * diagonal]
+    )
+
+
 @inner
-def anchor(scorer: Scorer, ledger: Ledger, tableau: Tableau, mask: Bits, focus: Bits) -> None:
-    """Start from `mask`, which was scored last, and hold its FGLS covariance fixed."""
+def anchor(
+    scorer: Scorer, state: SearchState, tableau: Tableau, mask: Bits, focus: Bits, ridge: float
+) -> None:
+    """Start from `mask`, with the covariance of the mask scored last.
+
+    `ridge` is the penalty on squared standardised coefficients.
+    """
     counts = tableau.counts
     for place in range(0, scorer.side * scorer.side, LANES):
         store(tableau.weights, place, load(scorer.precision, place))
-    for term in range(ledger.terms):
+    for term in range(state.terms):
         tableau.mask[term] = 0
     for regressor in range(scorer.regressors):
         tableau.uses[regressor] = 0
+    for group in range(scorer.groups):
+        tableau.places[group] = scorer.group_starts[group]
     columns = _list_columns(scorer, tableau, mask, focus)
     for column in range(counts[WIDTH]):
         regressor = tableau.regressor_of[column]
@@ -172,9 +193,10 @@ def anchor(scorer: Scorer, ledger: Ledger, tableau: Tableau, mask: Bits, focus: 
             slope += weights[other] * products[scorer.regressors + other]
         tableau.gradient[column] = slope
         tableau.pivots[column] = weights[tableau.equation_of[column]] * products[regressor]
+        tableau.pivots[column] += ridge * unit_square(scorer, tableau, column)
     tableau.trace[0] = covariance_trace(scorer)
     counts[SIZE], counts[DISTINCT], counts[KEY] = 0, 0, 1
     for column in range(columns):
         if mask[tableau.term_of[column]]:
-            add_column(scorer, ledger, tableau, column)
-    ledger.counters[WORK] += 200 + 5 * ledger.terms + columns * (8 + 2 * scorer.equations)
+            add_column(scorer, state, tableau, column)
+    state.counters[WORK] += 200 + 5 * state.terms + columns * (8 + 2 * scorer.equations)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from models.errors import ModelError
 from models.forecaster import Floats
@@ -15,6 +16,8 @@ from models.lags import lag_matrix
 DUPLICATE = 1e-10
 # Beyond these sizes, products of several squared values overflow or vanish.
 SMALLEST, LARGEST = 1e-15, 1e15
+# A predictor is a level, such as a yield, if its own AR(1) explains this share of its mean square.
+LEVEL = 0.5
 
 
 class Window(NamedTuple):
@@ -24,28 +27,59 @@ class Window(NamedTuple):
     scales: Floats  # what each series was divided by
     lags: int
     responses: list[int]  # the series that have an equation
+    unusable: list[int]  # predictors that are constant, or copy another predictor
+    centres: Floats  # what was subtracted from each series first
+    weights: Floats | None = None  # of the n rows' squared errors
 
     def cross_products(self) -> Floats:
         """[X Y]'[X Y] of the scaled data."""
-        regressors, current = lag_matrix(self.values / self.scales, self.lags)
+        regressors, current = lag_matrix((self.values - self.centres) / self.scales, self.lags)
         both = np.concatenate((regressors, current[:, self.responses]), axis=1)
+        if self.weights is not None:
+            both *= np.sqrt(self.weights)[:, np.newaxis]
         return both.T @ both
 
     def units(self) -> Floats:
         """(p, K) factors that turn coefficients of the scaled data into the user's units."""
-        regressor_scales = np.concatenate(([1.0], np.tile(self.scales, self.lags)))
-        return self.scales[self.responses, np.newaxis] / regressor_scales
+        return units(self.scales, self.responses, self.lags)
+
+    def uncentred(self, coefficients: Floats) -> Floats:
+        """Scaled (..., p, K) coefficients, with the centring moved into their constants."""
+        shifted = coefficients.copy()
+        shifted[..., 0] -= coefficients[..., 1:] @ np.tile(self.centres / self.scales, self.lags)
+        return shifted
+
+    def levels(self) -> dict[int, tuple[float, float]]:
+        """The predictors that are levels, each with its AR(1) constant and slope, when scaled."""
+        found = {}
+        for place in sorted(set(range(len(self.scales))) - {*self.responses, *self.unusable}):
+            regressors, current = lag_matrix(self.values[:, [place]] / self.scales[place], 1)
+            path = np.linalg.lstsq(regressors, current)[0]
+            if np.square(regressors @ path).sum() > LEVEL * np.square(current).sum():
+                found[place] = path[0].item(), path[1].item()
+        return found
+
+    def with_centred_levels(self) -> "Window":
+        """Uncentred, a level could enter an equation only together with the constant."""
+        centres, levels = self.centres.copy(), list(self.levels())
+        centres[levels] = self.values[:, levels].mean(axis=0)
+        return self._replace(centres=centres)
 
     def system(self, coefficients: Floats) -> Floats:
-        """Widen (..., p, K) coefficients with a row of zeros for each predictor-only series."""
+        """Scaled (..., p, K) coefficients in the user's units, with zeros for the predictors."""
         system = np.zeros((*coefficients.shape[:-2], len(self.scales), coefficients.shape[-1]))
-        system[..., self.responses, :] = coefficients
+        system[..., self.responses, :] = self.uncentred(coefficients) * self.units()
         return system
 
     def residuals(self, system: Floats) -> Floats:
         """What a system in the user's units leaves of the fitted rows, as (n, series)."""
         regressors, current = lag_matrix(self.values, self.lags)
         return current - regressors @ system.T
+
+
+def units(scales: Floats, responses: list[int], lags: int) -> Floats:
+    """(p, K) factors from coefficients of the series divided by `scales` to those of the series."""
+    return scales[responses, np.newaxis] / np.concatenate(([1.0], np.tile(scales, lags)))
 
 
 def series_names(returns: pd.DataFrame) -> list[str]:
@@ -72,11 +106,12 @@ def read_window(
     fitted = values[lags:]
     peaks = np.abs(values).max(axis=0)
     constant = np.ptp(fitted, axis=0) <= 1e-12 * peaks
-    if constant.any():
+    if constant[responses].any():
         raise ModelError(
-            f"{names[constant.argmax()]} is constant over the window, so it cannot be modelled. "
-            "Remove it, or use a longer window."
+            f"{names[responses[constant[responses].argmax()]]} is constant over the window, so it "
+            "cannot be modelled. Remove it, or use a longer window."
         )
+    peaks[peaks == 0] = 1.0
     extreme = (peaks < SMALLEST) | (peaks > LARGEST)
     if extreme.any() and not standardize:
         raise ModelError(
@@ -84,21 +119,27 @@ def read_window(
             f"Rescale it to between {SMALLEST:.0e} and {LARGEST:.0e}, or set standardize = true."
         )
     relative = values / peaks  # Squares of these cannot overflow.
-    _refuse_duplicates(relative[lags:], names, responses)
-    scales = relative.std(axis=0) * peaks if standardize else np.ones(len(names))
-    return Window(values, scales, lags, responses)
+    unusable = constant | _duplicate_predictors(relative[lags:], constant, names, responses)
+    spreads = np.where(constant, 1.0, relative.std(axis=0))
+    scales = spreads * peaks if standardize else np.ones(len(names))
+    centres = np.zeros(len(names))
+    return Window(values, scales, lags, responses, np.flatnonzero(unusable).tolist(), centres)
 
 
-def _refuse_duplicates(fitted: Floats, names: list[str], responses: list[int]) -> None:
+def _duplicate_predictors(
+    fitted: Floats, constant: NDArray[np.bool_], names: list[str], responses: list[int]
+) -> NDArray[np.bool_]:
+    """Which predictors copy an earlier predictor. Any other duplicate is a ModelError."""
     centred = fitted - fitted.mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=0)
+    centred /= np.where(constant, np.inf, np.linalg.norm(centred, axis=0))
     correlation = centred.T @ centred
-    same = correlation**2 > 1 - DUPLICATE
-    if same.sum() > len(names):
-        first, second = np.argwhere(np.triu(same, 1))[0]
-        raise ModelError(
-            f"{names[second]} duplicates {names[first]} over the window. Remove one of them."
-        )
+    copies = np.zeros(len(names), bool)
+    for first, second in np.argwhere(correlation**2 > 1 - DUPLICATE):
+        if first < second and (first in responses or second in responses):
+            raise ModelError(
+                f"{names[second]} duplicates {names[first]} over the window. Remove one of them."
+            )
+        copies[second] |= first < second
     variances, mixes = np.linalg.eigh(correlation[responses][:, responses])
     if variances[0] < DUPLICATE:
         involved = [names[responses[place]] for place in np.flatnonzero(abs(mixes[:, 0]) > 1e-4)]
@@ -106,3 +147,4 @@ def _refuse_duplicates(fitted: Floats, names: list[str], responses: list[int]) -
             f"{involved[-1]} duplicates a combination of {', '.join(involved[:-1])} over the "
             "window. Remove one of them."
         )
+    return copies

@@ -9,11 +9,18 @@ import pandas as pd
 from models.forecaster import Floats
 from models.lags import lag_matrix, regressor_names
 from models.subset.fit import SubsetFit
-from models.subset.model import SubsetVAR
 from models.subset.scorer import fit_mask
 from trader.replication import printed
 from trader.replication.prices import SYMBOLS
-from trader.replication.table import Cell, Mapper, ReplicatedTable, Sizes, one_step_mse, paper_model
+from trader.replication.table import (
+    Cell,
+    Mapper,
+    ReplicatedTable,
+    Sizes,
+    one_step_mse,
+    paper_model,
+    plain_model,
+)
 
 LAGS = 5
 FITTED_ROWS = 60
@@ -161,7 +168,7 @@ def searches(
     models = [paper_model(**ours), paper_model(criterion="aic", **ours)]
     best, best_aic = each(lambda model: model.fit(panel.training), models)
     plain_aic = _replicate(panel, "aic", sizes.aic_replications, each)[0]
-    default = SubsetVAR().fit(panel.training)
+    default = plain_model().fit(panel.training)
 
     def row(name: str, fit: SubsetFit) -> tuple[Cell, ...]:
         return name, fit.score, len(fit.positions), *panel.traded(fit.coefficient_matrix())

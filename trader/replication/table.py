@@ -46,10 +46,15 @@ class ReplicatedTable:
         return {**self.headline, **text, "rows": rows}
 
 
+def plain_model(**settings: Any) -> SubsetVAR:
+    """The criterion alone: no search charge, no weights and no averaging."""
+    return SubsetVAR(search_charge=0, weighting="none", average=False, **settings)
+
+
 def paper_model(**settings: Any) -> SubsetVAR:
     """The paper's way: raw units, the bias term as printed, and its plain genetic algorithm."""
     paper: dict[str, Any] = {"standardize": False, "bias_term": "printed", "search": "paper"}
-    return SubsetVAR(**paper | settings)
+    return plain_model(**paper | settings)
 
 
 def one_step_mse(model: SubsetVAR, changes: pd.DataFrame, mask: Mask, draws: int) -> Floats:

@@ -4,11 +4,11 @@ import numba
 import numpy as np
 import pytest
 
-from models.subset.ledger import make_ledger
-from models.subset.machine import borrow
 from models.subset.model import SubsetVAR
 from models.subset.moves import NONE, Ranking, make_moves, rank_moves
 from models.subset.scorer import fit_mask, fitted_covariance
+from models.subset.search_state import make_search_state
+from models.subset.simd import borrow
 from models.subset.tableau import add_column, anchor, drop_slot, make_tableau
 from tests.models.subset.literal import design
 from tests.models.subset.samples import planted
@@ -20,12 +20,12 @@ class Start(NamedTuple):
 
 
 @numba.njit
-def rank_after_a_swap(scorer, ledger, tableau, moves, start):
-    s, book, t, m = borrow(scorer), borrow(ledger), borrow(tableau), borrow(moves)
-    anchor(s, book, t, borrow(start).mask, borrow(start).focus)
-    drop_slot(book, t, 1)
-    add_column(s, book, t, 0)
-    return rank_moves(s, book, t, m, Ranking(1, 20, 1.0, np.inf))
+def rank_after_a_swap(scorer, state, tableau, moves, start):
+    s, state_, t, m = borrow(scorer), borrow(state), borrow(tableau), borrow(moves)
+    anchor(s, state_, t, borrow(start).mask, borrow(start).focus)
+    drop_slot(state_, t, 1)
+    add_column(s, state_, t, 0)
+    return rank_moves(s, state_, t, m, Ranking(1, 20, 1.0, np.inf))
 
 
 def test_ranked_moves_equal_icomp_at_a_fixed_covariance_by_brute_force():
@@ -36,7 +36,7 @@ def test_ranked_moves_equal_icomp_at_a_fixed_covariance_by_brute_force():
     sigma = fitted_covariance(scorer)
     tableau, moves = make_tableau(scorer), make_moves(21)
     start = Start(mask.astype(np.uint8), np.ones(21, np.uint8))
-    listed = rank_after_a_swap(scorer, make_ledger(scorer, 0, 1, 0), tableau, moves, start)
+    listed = rank_after_a_swap(scorer, make_search_state(scorer, 0, 1, 0), tableau, moves, start)
 
     x, y = design((returns / returns.std(ddof=0)).to_numpy(), 2)
     normal, right = np.kron(np.linalg.inv(sigma), x.T @ x), (np.linalg.inv(sigma) @ y.T @ x).ravel()

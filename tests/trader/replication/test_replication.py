@@ -12,7 +12,7 @@ from tests.shared import SHARED, needs_shared
 from trader.cli.replicate import replicate
 from trader.core.errors import InputError
 from trader.data import yahoo
-from trader.replication import market, section, simulation
+from trader.replication import market, simulation, table
 from trader.replication.prices import SYMBOLS, load_closes
 from trader.replication.table import Sizes
 
@@ -36,7 +36,7 @@ def real_closes():
 
 @pytest.fixture
 def run(monkeypatch, closes, tmp_path):
-    monkeypatch.setattr(section, "Sizes", SMALL)
+    monkeypatch.setattr(table, "Sizes", SMALL)
     closes.to_csv(tmp_path / "closes.csv")
     app = typer.Typer()
     app.command()(replicate)

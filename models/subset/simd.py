@@ -13,29 +13,30 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
-from models.compiled import Function, kernel
+from models.compiled import Function
 from models.forecaster import Floats
 
 LANES = 4
 
 
-def _inner_kernel(**options: Any) -> Callable[[Function], Function]:
-    """A kernel that only other kernels call, so that it needs no wrapper for Python."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compile_lazily = kernel(fastmath={"contract"}, **wrappers, **options)
+def _inner_kernel(forceinline: bool) -> Callable[[Function], Function]:
+    """Mark a function that only kernels call. It is compiled into them, and cached with them.
 
-    def compile_once(function: Function) -> Function:
-        dispatcher: Any = compile_lazily(function)
-        resolve = dispatcher.get_call_template
-        # Numba would otherwise compile a copy for each constant that a caller passes.
-        dispatcher.get_call_template = lambda given, named: resolve(
-            tuple(types.unliteral(kind) for kind in given), named
-        )
-        return cast(Function, dispatcher)
-
-    return compile_once
+    Unlike `njit`, `register_jitable` compiles no separate copy for each constant passed.
+    """
+    options = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(
+        Callable[[Function], Function], register_jitable(forceinline=forceinline, **options)
+    )
 
 
 # Left unset, the option is inherited from the caller, and all is inlined: minutes of compiling.

@@ -6,20 +6,20 @@ import numpy as np
 
 from models.forecaster import Floats
 from models.subset.found import Found
-from models.subset.machine import at, inlined, inner
 from models.subset.scorer import Bits, Integers, Scorer, score_mask
+from models.subset.simd import at, inlined, inner
 from models.subset.space import Space
 
 # One score beats another only by this margin, so rounding never decides a comparison.
 MARGIN = 1e-7
 
-# The places in `Ledger.counters`. A unit of work is about one processor cycle.
+# The places in `SearchState.counters`. A unit of work is about one processor cycle.
 RANDOM, WORK, SCORED = range(3)
 
 MEMORY = 1 << 13
 
 
-class Ledger(NamedTuple):
+class SearchState(NamedTuple):
     terms: int
     counters: Integers
     work_limit: int
@@ -34,12 +34,12 @@ class Ledger(NamedTuple):
     best_masks: Bits
 
 
-def make_ledger(scorer: Scorer, seed: int, keep: int, work_limit: float) -> Ledger:
+def make_search_state(scorer: Scorer, seed: int, keep: int, work_limit: float) -> SearchState:
     equations, terms = scorer.equations, scorer.equations * scorer.regressors
     sizes = np.arange(terms + 1)
     fixed_work = 600 + 2 * terms + equations * equations * (30 + equations)
     term_work = 100 + scorer.stride + 4 * equations + sizes * (30 + sizes) // 12
-    return Ledger(
+    return SearchState(
         terms=terms,
         counters=np.array([seed, 0, 0], np.int64),
         work_limit=int(work_limit),
@@ -54,14 +54,16 @@ def make_ledger(scorer: Scorer, seed: int, keep: int, work_limit: float) -> Ledg
     )
 
 
-def best_found(ledger: Ledger, space: Space, history: Floats, exhaustive: bool = False) -> Found:
+def best_found(
+    state: SearchState, space: Space, history: Floats, exhaustive: bool = False
+) -> Found:
     """The result of a finished search."""
-    feasible = np.isfinite(ledger.best_scores).sum()
+    feasible = np.isfinite(state.best_scores).sum()
     # Equal scores are ordered by key, so that rounding does not order them.
-    order = np.lexsort((ledger.best_keys, ledger.best_scores.round(6)))[:feasible]
-    masks = ledger.best_masks.view(bool).reshape(ledger.keep, *space.free.shape)[order]
-    scored, work = int(ledger.counters[SCORED]), int(ledger.counters[WORK])
-    return Found(masks, ledger.best_scores[order], history, scored, exhaustive, work)
+    order = np.lexsort((state.best_keys, state.best_scores.round(6)))[:feasible]
+    masks = state.best_masks.view(bool).reshape(state.keep, *space.free.shape)[order]
+    scored, work = int(state.counters[SCORED]), int(state.counters[WORK])
+    return Found(masks, state.best_scores[order], history, scored, exhaustive, work)
 
 
 @inlined
@@ -81,8 +83,8 @@ def draw(counters: Integers, count: int) -> int:
 
 
 @inlined
-def has_work_left(ledger: Ledger) -> bool:
-    return bool(ledger.counters[WORK] < ledger.work_limit)
+def has_work_left(state: SearchState) -> bool:
+    return bool(state.counters[WORK] < state.work_limit)
 
 
 @inner
@@ -102,29 +104,29 @@ def copy_mask(source: Bits, target: Bits, terms: int) -> None:
 
 
 @inlined
-def _record(ledger: Ledger, mask: Bits, key: int, score: float) -> None:
+def _record(state: SearchState, mask: Bits, key: int, score: float) -> None:
     slot = key & (MEMORY - 1)
-    ledger.known_keys[slot], ledger.known_scores[slot] = key, score
+    state.known_keys[slot], state.known_scores[slot] = key, score
     worst = 0
-    for place in range(ledger.keep):
-        if ledger.best_keys[place] == key:
+    for place in range(state.keep):
+        if state.best_keys[place] == key:
             return
-        if ledger.best_scores[place] > ledger.best_scores[worst] + MARGIN:
+        if state.best_scores[place] > state.best_scores[worst] + MARGIN:
             worst = place
-    if score < ledger.best_scores[worst] - MARGIN:
-        ledger.best_keys[worst], ledger.best_scores[worst] = key, score
-        copy_mask(mask, at(ledger.best_masks, worst * ledger.terms), ledger.terms)
+    if score < state.best_scores[worst] - MARGIN:
+        state.best_keys[worst], state.best_scores[worst] = key, score
+        copy_mask(mask, at(state.best_masks, worst * state.terms), state.terms)
 
 
 @inner
-def evaluate(scorer: Scorer, ledger: Ledger, mask: Bits, key: int, recall: bool) -> float:
+def evaluate(scorer: Scorer, state: SearchState, mask: Bits, key: int, recall: bool) -> float:
     """A mask's exact score. Without `recall` it is computed anew, so `scorer` describes it."""
     slot = key & (MEMORY - 1)
-    if recall and ledger.known_keys[slot] == key:
-        ledger.counters[WORK] += 100
-        return float(ledger.known_scores[slot])
+    if recall and state.known_keys[slot] == key:
+        state.counters[WORK] += 100
+        return float(state.known_scores[slot])
     score = score_mask(scorer, mask)
-    ledger.counters[WORK] += ledger.score_work[scorer.starts[scorer.equations]]
-    ledger.counters[SCORED] += 1
-    _record(ledger, mask, key, score)
+    state.counters[WORK] += state.score_work[scorer.starts[scorer.equations]]
+    state.counters[SCORED] += 1
+    _record(state, mask, key, score)
     return score
