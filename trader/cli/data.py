@@ -21,12 +21,13 @@ def check(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """List gaps, stale opens, zero prices and likely splits."""
+    """List the bars that a backtest would refuse or repair, and gaps and stale opens."""
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
     from trader.config.reader import read_config
-    from trader.data.checks import check_listing
-    from trader.data.sources import load_listings
+    from trader.data.checks import check_listings
+    from trader.data.screen import declaration_lines
+    from trader.data.sources import screened_listings
     from trader.text.numbers import plural
 
     if sources and sources[0].suffix.lower() == ".toml":
@@ -34,17 +35,29 @@ def check(
     else:
         settings = read_config({"data": {"files": sources or []}}, overrides).settings()
     with Database(db if settings.data.symbols else None) as database:
-        listings = load_listings(settings, database)
-    findings = [
-        each for symbol, listing in listings.items() for each in check_listing(symbol, listing)
-    ]
+        listings = screened_listings(settings, database)
+    findings = check_listings(listings, settings)
     if as_json:
-        print_json([finding._asdict() for finding in findings])
+        keys = ("symbol", "problem", "first", "last", "detail")
+        print_json(
+            [
+                {key: getattr(each, key) for key in keys}
+                | {"action": action, "declare": declaration_lines(each)}
+                for action, each in findings
+            ]
+        )
         return
     if findings:
-        rows = [[str(cell) for cell in finding] for finding in findings]
-        print_table(["Symbol", "Problem", "From", "To", "Detail"], rows, left=5)
+        rows = [
+            [each.symbol, each.problem, action, str(each.first), str(each.last), each.detail]
+            for action, each in findings
+        ]
+        print_table(["Symbol", "Problem", "Action", "From", "To", "Detail"], rows, left=6)
     print_text(f"{plural(len(findings), 'finding')} in {plural(len(listings), 'symbol')}.")
+    if choices := [lines for _, each in findings if (lines := declaration_lines(each))]:
+        print_text("To say what a bar is, add one of its lines under [data] in the config:")
+        for lines in choices:
+            print("", *lines, sep="\n  ")
 
 
 @app.command()

@@ -33,6 +33,9 @@ _YAHOO_SUFFIXES = {
     "SS": "XSHG", "ST": "XSTO", "SW": "XSWX", "T": "XTKS", "TO": "XTSE", "TW": "XTAI",
 }  # fmt: skip
 
+# On New York's holidays these trade for some hours, which count towards the next day's bar.
+_US_FUTURES = ("CMES", "IEPA", "us_futures")
+
 _built: dict[str, tuple[int, int, pd.DataFrame]] = {}
 
 
@@ -41,6 +44,8 @@ def exchange_by_name(symbol: str) -> str | None:
     name = symbol.upper().removeprefix("^")
     if re.search(r"-(USD|USDT|EUR)$", name):
         return ALWAYS_OPEN
+    if name.endswith(("=F", "=X")):
+        return "CMES" if name.endswith("F") else "24/5"
     if "." in name:
         return _YAHOO_SUFFIXES.get(name.rpartition(".")[2])
     return next((code for code, names in _INDICES.items() if name in names.split()), None)
@@ -132,11 +137,14 @@ def _schedule(code: str, first: date, last: date) -> pd.DataFrame:
 def _build(code: str, first_year: int, last_year: int) -> pd.DataFrame:
     import exchange_calendars
 
-    # The public look-up would first build twenty years, only to tell us the calendar's bounds.
-    calendar = exchange_calendars.calendar_utils._default_calendar_factories[code]
+    # Only a calendar's class knows its bounds, and only a built calendar gives its class.
+    calendar = type(exchange_calendars.get_calendar(code, start="2021-03-01", end="2021-03-31"))
     earliest = calendar.bound_min() or pd.Timestamp(1900, 1, 1)
     latest = calendar.bound_max() or pd.Timestamp(2200, 1, 1)
     year = timedelta(365)
     start = min(max(pd.Timestamp(first_year, 1, 1), earliest), latest - year)
     end = max(min(pd.Timestamp(last_year, 12, 31), latest), start + year)
-    return calendar(start=start, end=end).schedule[["open", "close"]]
+    schedule = calendar(start=start, end=end).schedule[["open", "close"]]
+    if code in _US_FUTURES:
+        return schedule[schedule.index.isin(sessions(NEW_YORK, start, end))]
+    return schedule

@@ -3,11 +3,12 @@
 import glob
 import importlib.util
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from storage.database import Database
@@ -15,11 +16,18 @@ from trader.config.data_settings import Data
 from trader.config.settings import Settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
-from trader.data.bars import looks_adjusted, to_bars
-from trader.data.downloads import yahoo_bars
+from trader.data.bars import COLUMNS
+from trader.data.downloads import YahooFeed
 from trader.data.exchanges import exchange_by_name, exchange_code
-from trader.data.files import read_price_file, read_price_frame
+from trader.data.files.layout import Features
+from trader.data.files.reader import VendorSeries, file_series, file_stem, frame_series
+from trader.data.listing import Listing
+from trader.data.opens import NextOpen
+from trader.data.screen import refusal, screen
+from trader.data.screen.findings import POSSIBLE_SPLIT
 from trader.text.progress import track
+
+__all__ = ["Listing", "Prices", "load_listings", "screened_listings"]
 
 MAX_SYMBOLS = 1000
 SAMPLE = {"^GSPC": "sp500", "^IXIC": "nasdaq"}
@@ -27,49 +35,99 @@ SAMPLE = {"^GSPC": "sp500", "^IXIC": "nasdaq"}
 Prices: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series]
 
 
-@dataclass(frozen=True)
-class Listing:
-    """One symbol's bars (see `trader.data.bars`), within `data.start` and `data.end`."""
-
-    bars: pd.DataFrame
-    exchange: str | None
-    downloaded: bool = False
-    dividends_in_close: bool = False
-    saved_at: datetime | None = None  # of its file
-
-
 class _Source(NamedTuple):
     """A file or a DataFrame, with the vendor's columns of each of its symbols."""
 
     name: str
-    frames: dict[str, pd.DataFrame]
+    series: dict[str, VendorSeries]
     saved_at: datetime | None = None
 
 
 def load_listings(
     settings: Settings, database: Database, prices: Prices | None = None
 ) -> dict[str, Listing]:
-    """Files come first, then Yahoo's symbols. `prices` stands in for both."""
+    """Return the screened bars for a backtest, or refuse the first suspect bar among them.
+
+    Files come first, then Yahoo's symbols. `prices` stands in for both.
+    """
+    listings = screened_listings(settings, database, prices)
+    suspects = [each for listing in listings.values() for each in listing.suspects]
+    if suspects:
+        raise refusal(suspects)
+    return listings
+
+
+def screened_listings(
+    settings: Settings,
+    database: Database,
+    prices: Prices | None = None,
+    *,
+    live_from: date | None = None,
+    since: date | None = None,
+) -> dict[str, Listing]:
+    """Return the screened bars with their suspects, refusing none.
+
+    A paper account passes `live_from`. Bars from that day on, and each symbol's last, are then
+    judged by the strict standard, and Yahoo's bars are those that it gives now, from `since` on.
+    """
     data = settings.data
-    listings = {}
-    for symbol, source in _chosen(_sources_by_symbol(data, prices), data).items():
-        vendor, raw = source.frames[symbol], symbol in data.unadjusted
-        included = not raw and looks_adjusted(vendor) and vendor["dividend"].any()
-        bars = to_bars(vendor, unadjusted=raw)
-        listings[symbol] = Listing(
-            bars, None, dividends_in_close=included, saved_at=source.saved_at
-        )
+    sources = _chosen(_sources_by_symbol(data, prices), data)
     downloads = data.symbols if prices is None else []
-    _check_names([*listings, *downloads], data)
+    symbols = [*sources, *downloads]
+    _check_names(symbols, data)
+    is_price = {symbol: _is_price(symbol, symbols, settings) for symbol in symbols}
+    listings = {
+        symbol: _listing(symbol, source, data, is_price[symbol])
+        for symbol, source in sources.items()
+    }
     for symbol in track(downloads, len(downloads), "Downloading"):
-        listings[symbol] = Listing(*yahoo_bars(database, symbol, settings), downloaded=True)
-    return {symbol: _placed(symbol, listing, data) for symbol, listing in listings.items()}
+        feed = YahooFeed(database, symbol, settings, is_price[symbol])
+        listings[symbol] = feed.live(since) if live_from else feed.history()
+    return {symbol: _placed(symbol, each, data, live_from) for symbol, each in listings.items()}
+
+
+def _is_price(symbol: str, symbols: list[str], settings: Settings) -> bool:
+    """Whatever models see of it, a traded symbol is a price."""
+    targets, instruments = settings.trading.targets, settings.trading.instruments
+    if targets == ["all"] or not (targets or instruments):
+        forecast = [name for name in symbols if name not in settings.model.get("predictors", [])]
+        targets = forecast if targets else forecast[:1]
+    traded = symbol in (*instruments.values(), *(set(targets) - set(instruments)))
+    return traded or settings.data.transform_of(symbol) == "return"
+
+
+def _listing(symbol: str, source: _Source, data: Data, is_price: bool) -> Listing:
+    vendor, ticker, exported = source.series[symbol]
+    if exported is not None and _is_unedited(exported):
+        # The run that exported them screened these bars, with volumes and ranges that are gone.
+        rows = exported.drop_duplicates("bar_date").set_index(vendor.index)
+        return Listing(rows.reindex(columns=COLUMNS), aligned=exported)
+    screened = screen(
+        symbol,
+        vendor,
+        data.declare.get(symbol),
+        is_price=is_price,
+        unadjusted=symbol in data.unadjusted,
+    )
+    return replace(Listing.of(screened), is_index=ticker.startswith("^"), saved_at=source.saved_at)
+
+
+def _is_unedited(exported: pd.DataFrame) -> bool:
+    """Whether the changes that models saw still follow from the closes, as exported."""
+    if not {"age", "open", "change"}.issubset(exported):
+        return False
+    close, before = exported["close"], exported["close"].shift()
+    total = close + exported["distribution"]
+    readings = [total / before - 1, total - before, close]
+    fits = np.isclose(exported["change"], readings, rtol=1e-9, atol=1e-12).any(axis=0)
+    derived = exported.get("next_open", NextOpen.UNJUDGED) == NextOpen.DERIVED
+    return bool((fits | derived | exported["change"].isna() | before.isna()).all())
 
 
 def _sources_by_symbol(data: Data, prices: Prices | None) -> dict[str, _Source]:
     sources: dict[str, _Source] = {}
     for source in _read(data, prices):
-        for symbol in source.frames:
+        for symbol in source.series:
             if (first := sources.setdefault(symbol, source)) is not source:
                 raise InputError(
                     f"{symbol} is in both {first.name} and {source.name}. Drop or rename one."
@@ -83,26 +141,37 @@ def _read(data: Data, prices: Prices | None) -> Iterator[_Source]:
         raise InputError("Prices are a DataFrame, or a dict of them. Name files in data.files.")
     if isinstance(prices, Mapping):
         for name, frame in prices.items():
-            yield _Source(
-                name, _one_symbol_named(read_price_frame(pd.DataFrame(frame), name), name)
-            )
+            found = frame_series(pd.DataFrame(frame), str(name), data.format, _features(name, data))
+            yield _Source(name, _one_symbol_named(found, name, data))
     elif prices is not None:
-        yield _Source("prices", read_price_frame(pd.DataFrame(prices), "prices"))
+        found = frame_series(pd.DataFrame(prices), "prices", data.format, _features("", data))
+        yield _Source("prices", found)
     elif data.files or data.symbols:
         for path in _paths(data.files):
             saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-            yield _Source(str(path), read_price_file(path, data.format), saved_at)
+            found = file_series(path, data.format, _features(file_stem(path), data))
+            yield _Source(str(path), found, saved_at)
     else:
         # Found, not imported: importing arch takes longer than the sample's backtest.
         spec = importlib.util.find_spec("arch")
         assert spec is not None
         for symbol, name in SAMPLE.items():
             path = Path(str(spec.origin)).parent / "data" / name / f"{name}.csv.gz"
-            yield _Source(name, _one_symbol_named(read_price_file(path), symbol))
+            yield _Source(name, _one_symbol_named(file_series(path), symbol, data))
 
 
-def _one_symbol_named(found: dict[str, pd.DataFrame], name: str) -> dict[str, pd.DataFrame]:
-    return {str(name): next(iter(found.values()))} if len(found) == 1 else found
+def _features(table: str, data: Data) -> Features:
+    """A column that data.transform names is a series, and so is each in a table of levels."""
+    return Features(data.transform, every=data.transform_of(table) == "level")
+
+
+def _one_symbol_named(
+    found: dict[str, VendorSeries], name: str, data: Data
+) -> dict[str, VendorSeries]:
+    """A table's only symbol takes its name, unless the settings know it by its heading."""
+    if len(found) > 1 or (name not in data.transform and found.keys() <= data.transform.keys()):
+        return found
+    return {str(name): next(iter(found.values()))}
 
 
 def _paths(patterns: list[str]) -> list[Path]:
@@ -138,7 +207,7 @@ def _check_names(symbols: list[str], data: Data) -> None:
         raise InputError(f"{len(symbols):,} symbols are over the limit of {MAX_SYMBOLS:,} a run.")
     if repeated := [symbol for symbol in symbols if symbols.count(symbol) > 1]:
         raise InputError(f"{repeated[0]} is named twice in data.files and data.symbols.")
-    for key in ("transform", "delay", "exchange", "unadjusted"):
+    for key in ("transform", "delay", "exchange", "unadjusted", "index", "declare"):
         for symbol in getattr(data, key):
             if symbol not in symbols:
                 raise InputError(
@@ -147,16 +216,18 @@ def _check_names(symbols: list[str], data: Data) -> None:
                 )
 
 
-def _placed(symbol: str, listing: Listing, data: Data) -> Listing:
-    """Cut to the dates asked for, and settle the exchange."""
-    start, end = (day and pd.Timestamp(day) for day in (data.start, data.end))
-    bars = listing.bars.loc[start:end]
-    if bars.empty:
+def _placed(symbol: str, listing: Listing, data: Data, live_from: date | None) -> Listing:
+    """Cut to the dates asked for, keep the suspects that count, and settle the exchange."""
+    kept = listing.between(data.start, data.end)
+    if kept.bars.empty:
         first, last = listing.bars.index[[0, -1]].date
         raise InputError(
             f"{symbol} has no prices from {data.start or first} to {data.end or last}:"
             f" they run from {first} to {last}. Check data.start and data.end."
         )
+    strict_from = min(live_from, kept.bars.index[-1].date()) if live_from else date.max
+    suspects = [each for each in kept.suspects if not each.strict_only or each.first >= strict_from]
+    doubts = [each for each in kept.suspects if each.strict_only and each.problem == POSSIBLE_SPLIT]
     named = data.exchange.get(symbol)
     exchange = exchange_code(named) if named else listing.exchange or exchange_by_name(symbol)
-    return replace(listing, bars=bars, exchange=exchange)
+    return replace(kept, suspects=suspects, doubts=doubts, exchange=exchange)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from trader.core import clock
 from trader.core.errors import FeedError
 from trader.data.files.bars import bar_frame
 
@@ -19,6 +20,8 @@ TIMEOUT_SECONDS = 20
 
 # yfinance's own "max" is the last 99 years, which cuts the start off the S&P 500.
 _EARLIEST = date(1900, 1, 1)
+# For some symbols, most of them unknown to it, Yahoo refuses to look back further.
+_LONGEST_REQUEST = timedelta(days=99 * 365)
 _FIELDS = {
     "Open": "open",
     "High": "high",
@@ -31,6 +34,10 @@ _FIELDS = {
     "Stock Splits": "split",
 }
 _ROUND_THE_CLOCK = {"CRYPTOCURRENCY": "24/7", "CURRENCY": "24/5"}
+# Yahoo's quotes from these are live. All others are delayed by up to 30 minutes, and some closes
+# come later than the calendar's: London's auction by 5 minutes, and Cboe's indices by 15.
+_LIVE_QUOTES = "NYQ NYS NMS NGM NCM NAS NIM ASE PCX BTS SNP DJI CCC CCY".split()  # noqa: SIM905
+DELAYED_CLOSE = timedelta(minutes=45)
 # Calendars, and Yahoo's names for the exchanges and index providers that keep them.
 _EXCHANGES = {
     "XNYS": "NYQ NYS NMS NGM NCM NAS NIM ASE PCX BTS PNK OQB OQX SNP DJI WCB CBO CXI CGI",
@@ -92,6 +99,8 @@ class Download:
 
     bars: pd.DataFrame
     exchange: str | None
+    kind: str | None  # Yahoo's type of instrument, such as ETF, INDEX or FUTURE
+    settle: timedelta  # how long after the exchange's close the day's bar is complete
 
 
 class _PassingError(FeedError):
@@ -112,7 +121,7 @@ def download(symbol: str, start: date | None = None) -> Download:
     return _attempt(symbol, start)
 
 
-def _attempt(symbol: str, start: date | None) -> Download:
+def _attempt(symbol: str, start: date | None, earliest: date = _EARLIEST) -> Download:
     from yfinance.exceptions import YFPricesMissingError, YFRateLimitError
 
     since = f" since {start}" if start else ""
@@ -121,7 +130,7 @@ def _attempt(symbol: str, start: date | None) -> Download:
         "if not, try again later."
     )
     try:
-        history, metadata = _request(symbol, start or _EARLIEST)
+        history, metadata = _request(symbol, start or earliest)
     except YFRateLimitError:
         raise _PassingError(
             f"Yahoo refused {symbol}: too many requests from this address. Wait some minutes and "
@@ -129,7 +138,10 @@ def _attempt(symbol: str, start: date | None) -> Download:
         ) from None
     except YFPricesMissingError as error:
         reason = error.yahoo_reason or ""
-        if "No data found" in reason:
+        too_long = "Only 100 years" in reason
+        if too_long and earliest == _EARLIEST:
+            return _attempt(symbol, None, clock.now().date() - _LONGEST_REQUEST)
+        if too_long or "No data found" in reason:
             raise FeedError(
                 f"Yahoo does not know the symbol {symbol}. Check its spelling and its exchange "
                 "suffix, as in BRK-B or SAP.DE; it may also be delisted."
@@ -143,7 +155,8 @@ def _attempt(symbol: str, start: date | None) -> Download:
     bars = _bars(history).loc[pd.Timestamp(start or _EARLIEST) :]
     if bars.empty:
         raise empty
-    return Download(bars, _calendar(metadata))
+    settle = timedelta(0) if metadata.get("exchangeName") in _LIVE_QUOTES else DELAYED_CLOSE
+    return Download(bars, _calendar(metadata), metadata.get("instrumentType"), settle)
 
 
 def _request(symbol: str, start: date) -> tuple[pd.DataFrame, Mapping[str, Any]]:
@@ -159,6 +172,7 @@ def _request(symbol: str, start: date) -> tuple[pd.DataFrame, Mapping[str, Any]]
     hidden, debug.hide_exceptions = debug.hide_exceptions, False
     try:
         # No `end`: yfinance caches the replies to closed ranges, errors included.
+        # No `repair`: it rewrites earlier bars from later ones, and has invented splits.
         history = prices.history(
             start=str(start - timedelta(days=2)), auto_adjust=False, timeout=TIMEOUT_SECONDS
         )

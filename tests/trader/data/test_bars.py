@@ -8,14 +8,14 @@ import trader
 from tests.markets import as_published, quick, simulate
 from tests.shared import SHARED, needs_shared
 from trader.core.errors import FeedError
-from trader.data.bars import to_bars
 from trader.data.files import read_price_file, read_price_frame
 from trader.data.first_seen import reconcile
+from trader.data.screen import screen
 
 
 def bars(frame, **options):
     (vendor,) = read_price_frame(frame, "A").values()
-    return to_bars(vendor, **options)
+    return screen("A", vendor, **options).bars
 
 
 def table(**columns):
@@ -77,7 +77,7 @@ def test_a_split_that_the_closes_already_reflect_is_not_applied_again():
 @needs_shared
 def test_spy_has_79_distributions_in_twenty_years():
     (vendor,) = read_price_file(SHARED / "data/etfs/SPY.csv").values()
-    assert (to_bars(vendor).loc["2004-11-18":, "distribution"] != 0).sum() == 79
+    assert (screen("SPY", vendor).bars.loc["2004-11-18":, "distribution"] != 0).sum() == 79
 
 
 @given(split=st.sampled_from([1, 1.5, 2, 7, 20, 0.1]), cut=st.integers(5, 90), cents=st.booleans())

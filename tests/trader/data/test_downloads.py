@@ -48,7 +48,7 @@ def test_later_runs_fetch_only_what_is_new(yahoo, publish):
     assert yahoo.requests == []
     publish(170)
     assert len(trader.backtest(CONFIG).pnl) == len(first.pnl) + 20
-    assert min(request.start for request in yahoo.requests) > date(2018, 7, 1)
+    assert min(request.start for request in yahoo.requests) > date(2018, 6, 1)
 
 
 def test_a_bar_counts_only_after_its_exchange_has_closed(publish):

@@ -51,6 +51,13 @@ class Cells:
         columns = [c[rows] if isinstance(rows, slice) else c.filter(rows) for c in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], widths=self.widths[rows])
 
+    def under_first_row(self) -> tuple[list[str], Self]:
+        """Return the headings and the rest, for a table that is known to start with them."""
+        if self.headings:
+            return self.headings[0], self
+        first = self.rows(0, 1)
+        return first[0] if first else [], self.select(slice(1, None))
+
     def with_columns(self, columns: list[pa.ChunkedArray]) -> Self:
         return replace(self, columns=columns)
 
@@ -69,6 +76,10 @@ def shown(text: str) -> str:
 
 def too_large(source: str, limit: int, unit: str) -> InputError:
     return InputError(f"{source} is past the limit of {limit:,} {unit}. Split it into parts.")
+
+
+def damaged(source: str, error: Exception) -> InputError:
+    return InputError(f"{source} is damaged or locked ({error}). Export it again.")
 
 
 def check_shape(source: str, rows: int, columns: int) -> None:

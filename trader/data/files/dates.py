@@ -34,7 +34,7 @@ class Dates(NamedTuple):
     seconds: Integers
 
 
-def parse_dates(cells: Cells, column: int, file_format: FileFormat) -> Dates:
+def parse_dates(cells: Cells, column: int, heading: str, file_format: FileFormat) -> Dates:
     values = cells.columns[column]
     if (plain := _plain_dates(values)) is not None:
         return Dates(plain, np.zeros(len(plain), dtype=np.int64))
@@ -55,8 +55,13 @@ def parse_dates(cells: Cells, column: int, file_format: FileFormat) -> Dates:
     known = np.flatnonzero([stamp is not None for stamp in stamps])
     days, seconds = np.full(len(stamps), NO_DATE), np.zeros(len(stamps), dtype=np.int64)
     if len(known):
+        # Dukascopy's own headings and stamps, each of which is the instant at which its bar opens.
+        opening = heading in ("Gmt time", "Local time") and ":00.000" in str(distinct[known[0]])
         days[known], seconds[known] = _interpret(
-            [stamp for stamp in stamps if stamp], file_format, lambda n, m: complain(known[n], m)
+            [stamp for stamp in stamps if stamp],
+            file_format,
+            opening,
+            lambda n, m: complain(known[n], m),
         )
     return Dates(days[codes], seconds[codes])
 
@@ -79,7 +84,9 @@ def _split(value: object) -> Stamp | None:
     return split_stamp(text) or split_number(text)
 
 
-def _interpret(stamps: list[Stamp], file_format: FileFormat, complain: Complaint) -> Dates:
+def _interpret(
+    stamps: list[Stamp], file_format: FileFormat, opening: bool, complain: Complaint
+) -> Dates:
     forms, numbers, words, seconds, offsets = map(np.array, zip(*stamps, strict=True))
     named = words != ""
     phrases, phrase_codes = np.unique(words[named], return_inverse=True)
@@ -96,9 +103,11 @@ def _interpret(stamps: list[Stamp], file_format: FileFormat, complain: Complaint
         written = _written_days(
             forms[kept], numbers[kept], named[kept], file_format.date_order, complain_of_kept
         )
-        days[kept] = _trading_days(
-            written, seconds[kept], offsets[kept], file_format.timezone, complain_of_kept
-        )
+        times = written, seconds[kept], offsets[kept]
+        if opening and seconds.any() and not file_format.timezone:
+            days[kept] = _days_opened(*times)
+        else:
+            days[kept] = _trading_days(*times, file_format.timezone, complain_of_kept)
     return Dates(days, seconds)
 
 
@@ -177,6 +186,25 @@ def _plausible(readings: dict[DateOrder, Integers]) -> dict[DateOrder, Integers]
     return {order: days for order, days in readings.items() if is_plausible(order)} or readings
 
 
+def _days_opened(days: Integers, seconds: Integers, offsets: Integers) -> Integers:
+    """Return the day of a bar that opens at each stamp. From 20:00 in UTC, that is the next."""
+    in_utc = days * DAY + seconds - np.where(offsets == NO_OFFSET, 0, offsets)
+    return np.where(seconds == 0, days, (in_utc + 4 * _HOUR) // DAY)
+
+
+def _among_midnights(days: Integers, seconds: Integers) -> Integers | None:
+    """Return the dates if the stamps are meant as midnights, though some of them miss it."""
+    midnight, eleven = seconds == 0, seconds == 23 * _HOUR
+    # Midnight in one zone is 23:00 in the next, for as long as only one is on summer time.
+    if midnight.any() and (midnight | eleven).all():
+        return np.where(eleven, days + 1, days)
+    if midnight.mean() > 0.5 and (midnight | (seconds % 1800 != 0)).all():
+        # A snapshot that came minutes early stands for the next day, if its own has one already.
+        early = (seconds > 23 * _HOUR) & np.isin(days, days[midnight]) & ~np.isin(days + 1, days)
+        return np.where(early, days + 1, days)
+    return None
+
+
 def _trading_days(
     days: Integers, seconds: Integers, offsets: Integers, timezone: str | None, complain: Complaint
 ) -> Integers:
@@ -187,6 +215,8 @@ def _trading_days(
         instants = pd.to_datetime(days * DAY + seconds - offsets, unit="s", utc=True)
         local = instants.tz_convert(timezone).tz_localize(None).as_unit("s").asi8
         days, seconds = np.divmod(np.where(offsets == NO_OFFSET, days * DAY + seconds, local), DAY)
+    if (plain := _among_midnights(days, seconds)) is not None:
+        return plain
     in_utc = not timezone and not offsets.any()
     # A late stamp may open the next day's bar: Tokyo's midnight is 15:00 UTC, and currencies open
     # at 17:00 in New York. Then the week seems to run from Sunday to Thursday.

@@ -1,8 +1,9 @@
 """Which column holds which field of which symbol."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from trader.config.file_format import FileFormat
 from trader.data.files.cells import Cells, shown
@@ -15,6 +16,10 @@ _FIELDS = ("open", "high", "low", "close", "adj_close", *_EVENTS)
 MAP_ADVICE = (
     'Name the columns, as in data.format.columns.close="Settle", or, if the headings look garbled, '
     "set data.format.encoding."
+)
+RETURNS_ADVICE = (
+    "returns, not prices. To trade the series, give its prices, or compound the returns as in "
+    '100 * (1 + returns).cumprod(). To use it as a predictor, set its data.transform to "level".'
 )
 
 
@@ -31,7 +36,18 @@ class Layout:
     by_position: bool = False
 
 
-def find_layout(header: Header, body: Cells, file_format: FileFormat) -> Layout:
+class Features(NamedTuple):
+    """Columns that are series of their own, even under a heading such as volume or return."""
+
+    named: Collection[str] = ()
+    # Whether every column of numbers is one, in a table without a close.
+    every: bool = False
+
+
+NO_FEATURES = Features()
+
+
+def find_layout(header: Header, body: Cells, file_format: FileFormat, features: Features) -> Layout:
     mapped = {
         str(role): find_column(header.rows, name, role, body)
         for role, name in file_format.columns.items()
@@ -48,9 +64,12 @@ def find_layout(header: Header, body: Cells, file_format: FileFormat) -> Layout:
     symbol_column = _best(found).get("symbol", _unheaded_names(header, headings, body))
     symbols = (
         (None if _has_close(mapped) else _under_two_rows(header, row))
+        or _with_features(header, headings, body, found, features)
         or _one_symbol(headings, found)
         or _in_joined_headings(headings, body)
     )
+    if any(fields.get("close") == symbol_column for fields in (symbols or {}).values()):
+        symbol_column = None
     if not symbols:
         if symbol_column is not None and _is_series(headings, body, symbol_column, mapped):
             symbol_column = None
@@ -171,6 +190,30 @@ def _under_two_rows(header: Header, field_row: int) -> dict[str, dict[str, int]]
     return None
 
 
+def _with_features(
+    header: Header, headings: list[str], body: Cells, found: dict[int, Meaning], features: Features
+) -> dict[str, dict[str, int]] | None:
+    """Read a table with features. Only a DataFrame may hold them beside one symbol's bars."""
+    if not features.every and set(headings).isdisjoint(features.named):
+        return None
+    numeric = [
+        n
+        for n, heading in enumerate(headings)
+        if heading and has_numbers(body.columns[n]) and not _holds_dates_or_times(header, n)
+    ]
+    named = [n for n in numeric if headings[n] in features.named]
+    others = {n: what for n, what in found.items() if n not in named}
+    is_long = any(what.role == "symbol" and n not in numeric for n, what in found.items())
+    if is_long or len({headings[n] for n in numeric}) < len(numeric):
+        return None
+    if bars := _one_symbol(headings, others):
+        return bars | {headings[n]: {"close": n} for n in named if body.headings}
+    if not named and _in_joined_headings(headings, body):
+        return None
+    plain = [n for n in numeric if features.every or n not in others or _is_ticker(headings[n])]
+    return {headings[n]: {"close": n} for n in plain}
+
+
 def _one_symbol(headings: list[str], found: dict[int, Meaning]) -> dict[str, dict[str, int]] | None:
     fields = _fields(found)
     if not _has_close(fields) or _has_rival_closes(found):
@@ -278,5 +321,7 @@ def _check_one_date_column(header: Header, body: Cells) -> None:
 
 
 def _no_close(headings: list[str], body: Cells) -> Exception:
+    if returns := [each for each in headings if re.search(r"(?i)return|^ret$", each)]:
+        return body.error(f"the column {shown(returns[0])} holds {RETURNS_ADVICE}")
     listed = ", ".join(shown(heading) for heading in headings[:12] if heading)
     return body.error(f"cannot tell which column is the close among {listed}. {MAP_ADVICE}")

@@ -2,7 +2,9 @@
 
 import logging
 import re
+from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,9 +23,11 @@ from trader.data.files.cells import (
     too_large,
 )
 from trader.data.files.checks import check_roles, check_spellings, check_undated_rows, check_widths
+from trader.data.files.crsp import in_usual_columns
 from trader.data.files.dates import NO_DATE, Dates, parse_dates
+from trader.data.files.exported import exported_bars, exported_rows
 from trader.data.files.header import split_header
-from trader.data.files.layout import Layout, find_layout
+from trader.data.files.layout import NO_FEATURES, Features, Layout, find_layout
 from trader.data.files.numbers import parse_numbers, parse_ratios
 from trader.data.files.sources import read_cells
 
@@ -32,43 +36,89 @@ _SUFFIXES = re.compile(r"(?i)(\.(csv|tsv|txt|dat|prn|asc|xls[xmb]?|ods|parquet|p
 Rows = slice | Integers
 
 
+class VendorSeries(NamedTuple):
+    """One symbol's bars as the vendor gave them, and what else the table says about it."""
+
+    bars: pd.DataFrame
+    ticker: str  # as the table writes it; empty if it does not
+    exported: pd.DataFrame | None = None  # its rows, if the table is a run's exported prices
+
+
 def read_price_file(
-    path: Path, file_format: FileFormat = DEFAULT_FORMAT
+    path: str | PathLike[str], file_format: FileFormat = DEFAULT_FORMAT
 ) -> dict[str, pd.DataFrame]:
     """Return each symbol's daily bars, in the file's order. A lone symbol gets the file's stem.
 
     A frame has the exchange's dates, sorted, as its index, and the float columns BAR_COLUMNS with
     the vendor's values: NaN where it gave none. Rows without a close are left out.
+
+    Example: `read_price_file("SPY.csv")["SPY"]["close"]`.
     """
-    stem = _SUFFIXES.sub("", path.name, count=1) or path.name
-    bars = _read_table(read_cells(path, file_format), file_format)
-    return _with_prices({stem: bars.popitem()[1]} if len(bars) == 1 else bars, str(path))
+    return {symbol: each.bars for symbol, each in file_series(Path(path), file_format).items()}
 
 
 def read_price_frame(
     frame: pd.DataFrame, name: str, file_format: FileFormat = DEFAULT_FORMAT
 ) -> dict[str, pd.DataFrame]:
     """Return a DataFrame's bars as `read_price_file` would. `name` is for an unnamed symbol."""
+    return {symbol: each.bars for symbol, each in frame_series(frame, name, file_format).items()}
+
+
+def file_stem(path: Path) -> str:
+    return _SUFFIXES.sub("", path.name, count=1) or path.name
+
+
+def file_series(
+    path: Path, file_format: FileFormat = DEFAULT_FORMAT, features: Features = NO_FEATURES
+) -> dict[str, VendorSeries]:
+    found = _read_table(read_cells(path, file_format), file_format, features)
+    if len(found) == 1 and (lone := next(iter(found.values()))).exported is None:
+        found = {file_stem(path): lone}
+    return _with_prices(found, str(path))
+
+
+def frame_series(
+    frame: pd.DataFrame, name: str, file_format: FileFormat, features: Features = NO_FEATURES
+) -> dict[str, VendorSeries]:
     source = f"The DataFrame {name!r}"
-    bars = _read_table(frame_cells(frame, source), file_format)
-    return _with_prices({symbol or name: part for symbol, part in bars.items()}, source)
+    flags = frame.select_dtypes(["bool", "boolean"]).columns
+    frame = frame.astype(
+        {flag: float for flag in flags if features.every or flag in features.named}
+    )
+    found = _read_table(frame_cells(frame, source), file_format, features)
+    return _with_prices({symbol or name: each for symbol, each in found.items()}, source)
 
 
-def _read_table(cells: Cells, file_format: FileFormat) -> dict[str, pd.DataFrame]:
+def _read_table(
+    cells: Cells, file_format: FileFormat, features: Features
+) -> dict[str, VendorSeries]:
+    if (exported := exported_rows(cells)) is not None:
+        return {
+            symbol: VendorSeries(exported_bars(rows), symbol, rows)
+            for symbol, rows in exported.items()
+        }
+    cells = in_usual_columns(cells, file_format)
     header, body = split_header(cells, file_format)
-    dates = parse_dates(body, header.date_column, file_format)
+    heading = header.rows[-1][header.date_column] if header.rows else ""
+    dates = parse_dates(body, header.date_column, heading, file_format)
     is_dated = dates.days != NO_DATE
     if not is_dated.all():
         check_undated_rows(header, body, is_dated)
         body, dates = body.select(is_dated), Dates(dates.days[is_dated], dates.seconds[is_dated])
     if not len(body):
         raise body.error("it has no dated rows. Export it again.")
-    layout = find_layout(header, body, file_format)
+    layout = find_layout(header, body, file_format, features)
     check_widths(body, layout)
     numbers = _numbers(body, layout, file_format)
     check_roles(body, layout, numbers)
+    if (traded := _without_padding(dates, layout, numbers)) is not None:
+        body, numbers = body.select(traded), {n: each[traded] for n, each in numbers.items()}
+        dates = parse_dates(body, header.date_column, heading, file_format)
     return {
-        named or symbol: _bars(body, dates, {role: numbers[n] for role, n in fields.items()}, rows)
+        named or symbol: VendorSeries(
+            _bars(body, dates, {role: numbers[n] for role, n in fields.items()}, rows),
+            named or symbol,
+        )
         for named, rows in _rows_by_symbol(body, dates, layout.symbol_column).items()
         for symbol, fields in layout.symbols.items()
     }
@@ -81,6 +131,24 @@ def _numbers(body: Cells, layout: Layout, file_format: FileFormat) -> dict[int, 
     for n in roles.keys() - numbers.keys():
         numbers[n] = parse_ratios(body, n, file_format.decimal)
     return numbers
+
+
+def _without_padding(dates: Dates, layout: Layout, numbers: dict[int, Floats]) -> np.ndarray | None:
+    """Return the rows to keep if two days of every week are flat bars with no volume.
+
+    Such padding would hide that evening stamps run from Sunday to Thursday, and so open their bars.
+    """
+    fields, *others = layout.symbols.values()
+    if others or not {"high", "low", "volume"} <= fields.keys():
+        return None
+    idle = (numbers[fields["volume"]] == 0) & (numbers[fields["high"]] == numbers[fields["low"]])
+    if not idle.any() or idle.all():
+        return None
+    weekdays = (dates.days + 3) % 7
+    # A padded Saturday is stamped on Friday evening, or on Saturday.
+    padded = idle & (weekdays >= 5 - (dates.seconds >= 17 * 3600))
+    saturdays = weekdays == 5
+    return ~padded if saturdays.any() and idle[saturdays].all() else None
 
 
 def _rows_by_symbol(body: Cells, dates: Dates, column: int | None) -> dict[str, Rows]:
@@ -142,10 +210,10 @@ def _conflict(body: Cells, dates: Dates, first: int, second: int) -> Exception:
     return body.error(f"{day} has other prices in {body.place(first)}. {advice}", second)
 
 
-def _with_prices(bars: dict[str, pd.DataFrame], source: str) -> dict[str, pd.DataFrame]:
-    priced = {symbol: frame for symbol, frame in bars.items() if len(frame)}
+def _with_prices(found: dict[str, VendorSeries], source: str) -> dict[str, VendorSeries]:
+    priced = {symbol: each for symbol, each in found.items() if len(each.bars)}
     if not priced:
         raise InputError(f"{source} has dates but no closing prices. Export it again.")
-    if empty := [shown(symbol) for symbol in bars if symbol not in priced]:
+    if empty := [shown(symbol) for symbol in found if symbol not in priced]:
         logging.getLogger("trader").warning("%s has no prices for %s.", source, ", ".join(empty))
     return priced

@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from trader.config.file_format import DEFAULT_FORMAT, FileFormat
@@ -14,12 +13,13 @@ from trader.core.errors import InputError
 from trader.data.files.cells import (
     MAX_BYTES,
     Cells,
-    as_text,
     check_shape,
+    damaged,
     frame_cells,
     too_large,
 )
 from trader.data.files.delimited import delimited_cells
+from trader.data.files.workbooks import workbook_cells
 
 _GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -40,12 +40,12 @@ def read_cells(path: Path, file_format: FileFormat = DEFAULT_FORMAT) -> Cells:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
     try:
         data = _unpacked(data, source)
+        if data.startswith((_ZIP, _XLS)):
+            return workbook_cells(data, source, file_format.sheet)
     except InputError:
         raise
     except _DAMAGE as error:
-        raise _damaged(source, error) from None
-    if data.startswith((_ZIP, _XLS)):
-        return _sheet_cells(data, source, file_format.sheet)
+        raise damaged(source, error) from None
     if data.startswith(_PARQUET):
         return _parquet_cells(data, source)
     return delimited_cells(data, source, file_format)
@@ -77,32 +77,6 @@ def _unpacked(data: bytes, source: str) -> bytes:
     return archive.read(names[0])
 
 
-def _sheet_cells(data: bytes, source: str, name: str | None) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [
-            book.get_sheet_by_name(n, load_merged_cells=False)
-            for n in book.sheet_names
-            if name in (None, n)
-        ]
-    except (CalamineError, OSError) as error:
-        raise _damaged(source, error) from None
-    # Covers and notes are told from data by their size; two sheets of data are a question.
-    tallest = max((sheet.height for sheet in sheets), default=0)
-    sheets = [sheet for sheet in sheets if sheet.height >= min(tallest, 30) and sheet.height]
-    if len(sheets) != 1:
-        raise InputError(
-            f"{source}: cannot tell which sheet holds the prices. "
-            f"Set data.format.sheet to a filled one of {book.sheet_names}."
-        )
-    check_shape(source, sheets[0].total_height + 1, sheets[0].total_width + 1)
-    rows = sheets[0].to_python(skip_empty_area=False)
-    columns = [as_text(column) for column in zip(*rows, strict=True)]
-    return Cells(source, columns, np.arange(1, len(rows) + 1), np.full(len(rows), len(columns)))
-
-
 def _parquet_cells(data: bytes, source: str) -> Cells:
     from pyarrow.parquet import ParquetFile
 
@@ -116,8 +90,4 @@ def _parquet_cells(data: bytes, source: str) -> Cells:
         raise
     # pandas restores the index and labels from a free-form note, which can break in any way.
     except Exception as error:
-        raise _damaged(source, error) from None
-
-
-def _damaged(source: str, error: Exception) -> InputError:
-    return InputError(f"{source} is damaged or locked ({error}). Export it again.")
+        raise damaged(source, error) from None

@@ -1,6 +1,7 @@
 import pytest
 
-from trader.data.files import FileFormat, read_price_file
+from trader.config.file_format import FileFormat
+from trader.data.files import read_price_file
 
 
 @pytest.fixture

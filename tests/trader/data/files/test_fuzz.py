@@ -16,8 +16,9 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+from trader.config.file_format import FileFormat
 from trader.core.errors import InputError
-from trader.data.files import FileFormat, read_price_file
+from trader.data.files import read_price_file
 from trader.data.files.bars import BAR_COLUMNS
 from trader.data.files.cells import MAX_BYTES
 

@@ -154,7 +154,7 @@ def test_closes_are_found_under_their_symbols(read, text, expected):
         ("<html><body>Access denied</body></html>", "found no dates"),
         ("Date,Close\n2024-01-22,null\n2024-01-23,null", "no closing prices"),
         ("Date,Dividends\n2024-01-22,0.5", "which column is the close among 'Dividends'"),
-        ("Date,Return\n2024-01-22,0.5", "which column is the close"),
+        ("Date,Return\n2024-01-22,0.5", "holds returns, not prices"),
         ("Date,Open,High,Low,RSI\n2024-01-22,2,3,1,50", "data.format.columns.close"),
         ("Date,Close,Close\n2024-01-22,1,2", "which column is the close"),
         ("Date,A,A\n2024-01-22,1,2", "column 3 has a repeated heading"),

@@ -38,8 +38,8 @@ def test_json_has_null_for_missing_values_and_follows_the_column_map(run):
     ("setting", "message"),
     [
         ("model.lags=3", "only data.format"),
-        ("data.format.decimals=,", "no such setting; there are date_order, decimal"),
-        ("data.format.date_order=dym", "date_order: .*'dmy'"),
+        ("data.format.decimals=,", "Did you mean data.format.decimal?"),
+        ("data.format.date_order=dym", "date_order = dym: .*'dmy'"),
         ("data.format.timezone=Tokyo", "no time zone"),
         ("data.format.encoding=klingon", "no encoding"),
     ],

@@ -13,8 +13,9 @@ from babel.dates import format_date
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from trader.config.file_format import FileFormat
 from trader.core.errors import InputError
-from trader.data.files import FileFormat, read_price_file
+from trader.data.files import read_price_file
 
 
 def dated(texts):

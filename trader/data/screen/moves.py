@@ -1,0 +1,149 @@
+"""Moves and distributions that nothing in the data bears out.
+
+The limits come from half a million real bars. In them no close moves by a factor of 3; a move by
+more than 1.45 happened during the day, on heavy volume, or both; and the one distribution above
+10% took the price down with it. A paper account's limits are tighter, since waiting costs little.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.forecaster import Floats
+from trader.config.declarations import BAD, BAD_DIVIDEND, REAL
+from trader.data.bars import split_text
+from trader.data.screen.columns import Columns, distance, previous, rows_where
+from trader.data.screen.findings import POSSIBLE_SPLIT, Findings
+
+# Sizes of moves, as log ratios.
+NOTABLE, SPIKE, LARGE, HUGE, ABSURD, IMPOSSIBLE = np.log([1.1, 1.14, 1.2, 1.45, 3, 10])
+# With closes alone, real moves reach 1.68 in a quiet series and 2.37 in a wild one.
+HUGE_FOR_CLOSES = np.log(1.8)
+# How many times its usual volume bears out a move, and an absurd one.
+SURGE, ABSURD_SURGE = 3, 8
+# A distribution below this share of the price is more than a vendor's rounding.
+NEGATIVE = -0.001
+
+_USUAL_SPLITS = np.array([5 / 4, 4 / 3, 3 / 2, 5 / 2, *range(2, 101), *range(110, 1001, 10)])
+
+
+class _Move(NamedTuple):
+    """The evidence on one bar's total return. Sizes are log ratios; NaN means no evidence."""
+
+    size: float
+    usual_moves: float  # its size, in the series' usual moves
+    overnight: float  # the part of it that no trading spans: up to the open
+    surge: float  # volume over the usual, in shares or in value, whichever is less
+    undone: bool  # by the next bar
+
+    @property
+    def refused(self) -> bool:
+        if self.size >= ABSURD:
+            return self.undone or self.size >= IMPOSSIBLE or not self.surge >= ABSURD_SURGE
+        if self.undone and self.size >= SPIKE and self.usual_moves >= 10:
+            return self.size >= HUGE or not self.surge >= SURGE
+        if self.surge >= SURGE:
+            return False
+        if np.isnan(self.overnight):
+            return (
+                (abs(self.size - np.log(2)) < 0.03 and self.usual_moves >= 8)
+                or (abs(self.size - np.log(1.5)) < 0.03 and self.usual_moves >= 30)
+                or (self.size >= HUGE_FOR_CLOSES and self.usual_moves >= 25)
+            )
+        return min(self.overnight, self.size + 0.05) >= HUGE and self.usual_moves >= 4
+
+    @property
+    def held(self) -> bool:
+        if self.size >= HUGE:
+            return True
+        return self.usual_moves >= (4 if self.size >= LARGE else 8) and not self.borne_out
+
+    @property
+    def borne_out(self) -> bool:
+        """Whether the price traded through most of the move, or on more volume than usual."""
+        return self.overnight < self.size / 2 or self.surge >= 2
+
+    @property
+    def problem(self) -> str:
+        like_a_split = self.refused or (self.size >= HUGE and not self.borne_out)
+        return POSSIBLE_SPLIT if like_a_split and not self.undone else "jump"
+
+
+def are_returns(values: Floats) -> bool:
+    """Whether values scatter around 0, or around 1, and forget their level as no price does."""
+    if len(values) < 10 or not any(0.2 < np.mean(values < centre) < 0.8 for centre in (0, 1)):
+        return False
+    # Prices pegged to 1 scatter too, but by less than any market's returns.
+    if values.min() > 0 and (values.std() < 0.003 or values.max() > 2 or len(values) < 60):
+        return False
+    return bool(np.median(np.abs(np.diff(values))) > np.median(np.abs(values - np.median(values))))
+
+
+def judge(bars: Columns, found: Findings) -> None:
+    """Suspect the bars whose return is not to be believed. `bars` are on one share basis."""
+    for row in rows_where(bars.close <= 0):
+        detail = f"it closes at {bars.close[row]:g}"
+        # Oil did close below zero. A run that needs such a price as a return says so itself.
+        found.suspect(row, "zero price", detail, BAD, strict_only=bool(bars.close[row] < 0))
+    before = previous(bars.close)
+    before[before <= 0] = np.nan
+    _judge_distributions(bars, before, found)
+    growth = np.where(bars.close > 0, (bars.close + bars.dividend) / before, np.nan)
+    explained = -1
+    for row in rows_where(distance(growth) >= NOTABLE):
+        move = _evidence(bars, growth, row, found)
+        if row != explained and (move.refused or move.held):
+            split = _likely_split(1 / growth[row])
+            choices = (BAD, REAL) if move.undone else (split, REAL, BAD)
+            detail = _described(move, bars.close[row - 1], bars.close[row], split)
+            found.suspect(row, move.problem, detail, *choices, strict_only=not move.refused)
+            explained = row + 1 if move.undone and move.refused else -1
+
+
+def _judge_distributions(bars: Columns, before: Floats, found: Findings) -> None:
+    share = bars.dividend / before
+    for row in rows_where(share < NEGATIVE):
+        detail = f"the distribution is negative, at {share[row]:.1%} of the price"
+        found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL)
+    lower = np.fmin(np.where(bars.open > 0, bars.open, np.nan), bars.close)
+    ignored = share - np.maximum(1 - lower / before, 0)
+    for row in rows_where((ignored > np.maximum(share / 2, 0.02)) | (share >= 1)):
+        usual = bars.usual_move(row)
+        if ignored[row] > 3 * usual or share[row] >= 1:
+            detail = (
+                f"the distribution is {share[row]:.0%} of the price, but the close moves"
+                f" {bars.close[row] / before[row] - 1:+.1%}"
+            )
+            doubtful = share[row] < 1 and ignored[row] < max(0.035, 4 * usual)
+            found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL, strict_only=doubtful)
+
+
+def _evidence(bars: Columns, growth: Floats, row: int, found: Findings) -> _Move:
+    size = float(distance(growth[row]))
+    # A bar after a long gap holds the moves of all the days in it.
+    days = np.diff(found.dates[max(0, row - 20) : row + 1]) / np.timedelta64(1, "D")
+    gap = max(1.0, days[-1] / (5 * np.median(days)))
+    # An open that copies the last close, or a close outside the range, shows no trading.
+    has_open = 0 < bars.open[row] != bars.close[row - 1] or bars.high[row] > bars.low[row]
+    opening = (bars.open[row] + bars.dividend[row]) / bars.close[row - 1]
+    return _Move(
+        size=size,
+        usual_moves=size / (bars.usual_move(row) * np.sqrt(gap)),
+        overnight=float(distance(opening)) if has_open and bars.open[row] > 0 else np.nan,
+        surge=bars.relative_volume(row) * min(1.0, growth[row]),
+        undone=row + 1 < len(growth) and bool(distance(growth[row] * growth[row + 1]) < size / 4),
+    )
+
+
+def _likely_split(jump: float) -> str:
+    larger = max(jump, 1 / jump)
+    usual = _USUAL_SPLITS[distance(_USUAL_SPLITS, larger).argmin()]
+    ratio = usual if larger < 1000 else float(f"{larger:.2g}")
+    return split_text(ratio if jump > 1 else 1 / ratio)
+
+
+def _described(move: _Move, before: float, close: float, split: str) -> str:
+    text = f"the close moves {close / before - 1:+,.0%}, from {before:g} to {close:g}"
+    if move.undone:
+        return f"{text}, and the next bar moves back"
+    return text if move.borne_out else f"{text}, as in an unlisted {split} split"
