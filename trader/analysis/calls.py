@@ -8,7 +8,7 @@ from models.forecaster import Floats
 from trader.analysis.performance import NORMAL
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.engine.trading import fill_prices
+from trader.engine.market import fill_prices
 
 
 def tradable_returns(panel: Panel, settings: Settings) -> Floats:

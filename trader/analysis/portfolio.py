@@ -17,7 +17,7 @@ from trader.analysis.significance import interval_reach
 from trader.config.settings import Settings
 from trader.data.panel import Panel
 from trader.engine.horizon import SIGNAL_COLUMNS
-from trader.engine.trading import allocation, cash_returns, fill_prices
+from trader.engine.market import allocation, cash_returns, fill_prices
 
 # No run is judged at lower costs than these, in basis points of traded value.
 LEAST_COST_BPS = 2.0

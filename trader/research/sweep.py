@@ -30,6 +30,7 @@ def sweep(
     prices: Prices | None = None,
     *,
     vary: Mapping[str, Iterable[Any]] | None = None,
+    model: object = None,
     db: DatabaseSource = DEFAULT_DB,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -38,8 +39,11 @@ def sweep(
 
     `vary` adds to the config's `[sweep]` table; with neither, windows and retraining intervals
     are swept. `cluster` is a Dask scheduler's address. The rest is as for `backtest`.
+
+        sweep = trader.sweep("etfs.toml", vary={"schedule.window": [60, 250], "model.lags": [1, 2]})
+        sweep.summary["finding"], sweep.best.varied, sweep.cells
     """
-    config = read_config(config)
+    config = read_config(config, model=model)
     axes = _axes({**config.sweep, **(vary or {})}) or DEFAULT_AXES
     cells = _cells(config, axes)
     with Database(db) as database:

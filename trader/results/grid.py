@@ -19,7 +19,7 @@ from trader.analysis.verdict import standing
 from trader.config.settings import Settings
 from trader.config.stored import stored_settings
 from trader.data.panel import Panel
-from trader.engine.trading import cash_returns
+from trader.engine.market import cash_returns
 from trader.results.backtest import Result
 from trader.results.judging import judged
 from trader.results.run import RunResult
