@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from trader import paper as paper
     from trader.core.errors import InputError as InputError
     from trader.data.files import read_price_file as read_price_file
+    from trader.engine.strategy import Forecast as Forecast
+    from trader.engine.strategy import SignStrategy as SignStrategy
+    from trader.mirror import commands as broker  # noqa: F401
     from trader.reporting.report import report as report
     from trader.research.backtest import backtest as backtest
     from trader.research.compare import compare as compare
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from trader.runlog.lookup import load as load
     from trader.runlog.side_by_side import compare_runs as compare_runs
 
+_MODULES = {"broker": "trader.mirror.commands", "paper": "trader.paper"}
 _HOMES = {
     "Arma": "models.arma.model",
     "ArmaGarch": "models.arma.garch",
@@ -53,6 +57,8 @@ _HOMES = {
     "holdout": "trader.research.holdout",
     "BayesianVAR": "models.shrinkage",
     "LassoVAR": "models.shrinkage",
+    "SignStrategy": "trader.engine.strategy",
+    "Forecast": "trader.engine.strategy",
     "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",
@@ -64,15 +70,15 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "paper":
-        return importlib.import_module("trader.paper")
+    if name in _MODULES:
+        return importlib.import_module(_MODULES[name])
     if name not in _HOMES:
         raise AttributeError(f"module 'trader' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "paper"]
+    return [*_HOMES, *_MODULES]
 
 
 def _refuse_shadowed_packages() -> None:

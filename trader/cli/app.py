@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from trader.cli import data, db, paper
+from trader.cli import broker, data, db, paper
 from trader.cli.fit import fit
 from trader.cli.holdout import holdout
 from trader.cli.identify import identify
@@ -52,6 +52,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(paper.app, name="paper")
+app.add_typer(broker.app, name="broker")
 app.add_typer(data.app, name="data")
 app.add_typer(db.app, name="db")
 

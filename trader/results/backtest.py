@@ -14,12 +14,15 @@ from trader.analysis import wording
 from trader.analysis.performance import period_returns
 from trader.analysis.portfolio import Portfolio
 from trader.config.registry import load_fit
+from trader.engine.trading import cerebro_of
 from trader.results.plotting import equity_figure
 from trader.results.run import RunResult
 from trader.text.terminal import Page
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from trader.engine.strategy import SignStrategy
 
 
 class Result(RunResult):
@@ -85,12 +88,24 @@ class Result(RunResult):
     @property
     def weights(self) -> pd.DataFrame:
         """Each position's signed value at the close, as a fraction of equity."""
-        return self.portfolio.weights.copy()
+        return pd.DataFrame(self.portfolio.weights, self.equity.index, self.settings.traded)
 
     def plot(self) -> "Figure":
         """A plotly figure of equity and drawdown beside the benchmark's. `.show()` opens it."""
         curves = {"Strategy": self.equity, "Benchmark": self.portfolio.buy_and_hold}
         return equity_figure(pd.DataFrame(curves), self.page().title)
+
+    def cerebro(self, strategy: "type[SignStrategy] | None" = None) -> Any:
+        """A backtrader Cerebro with this run's feeds, broker and strategy, not yet run.
+
+        No model is fitted again. `strategy` is a subclass of `trader.SignStrategy` to run instead.
+
+            cerebro = result.cerebro()
+            cerebro.addanalyzer(bt.analyzers.DrawDown)
+            (strategy,) = cerebro.run()
+        """
+        portfolio = self.portfolio
+        return cerebro_of(self.settings, self.panel, portfolio.start, portfolio.forecasts, strategy)
 
     @cached_property
     def portfolio(self) -> Portfolio:
