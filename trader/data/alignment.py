@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from trader.config.data_settings import Derived
+from trader.config.data_settings import Derived, Transform
 from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.derived import check_source, derive
 from trader.data.indices import named_as_index
+from trader.data.listing import Listing
 from trader.data.opens import NextOpen, judge_opens
 from trader.data.panel import STALE_AFTER, Panel, ShortHistoryError
-from trader.data.sources import Listing
 from trader.data.spans import Rows, Spans
 from trader.data.timing import arrival_rows, fresh_until, trading_clock, undated
 from trader.text.numbers import plural
 
-_PERIODS_PER_YEAR = {"weekly": 52, "monthly": 12}
+PERIODS_PER_YEAR = {"weekly": 52, "monthly": 12}
 
 # One series' part of a panel, by the name of each array.
 Column = dict[str, Any]
@@ -46,6 +46,9 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
         latest[symbol] = arrivals.searchsorted(rows, side="right") - 1
         fresh = fresh_until(symbol, listing, clock, settings, arrivals)
         ages[symbol] = (rows - fresh[latest[symbol]]).clip(min=0)
+        if len(listing.halts):  # A halted symbol has not ended, so it does not turn stale.
+            halted = clock.dates[rows].isin(listing.halts)
+            ages[symbol][halted] = ages[symbol][halted].clip(max=STALE_AFTER)
     if frozen is None:
         begun = [bars >= 0 for bars in latest.values()]
         kept = np.all(begun + [latest[each.source] >= each.days for each in derived], axis=0)
@@ -75,7 +78,7 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
         return Panel(clock.dates[rows[kept]], symbols, frozen.periods_per_year, **arrays)
     arrays["change"][0] = np.nan
     periods = clock.periods_per_year
-    periods = min(periods, _PERIODS_PER_YEAR.get(settings.data.frequency, periods))
+    periods = min(periods, PERIODS_PER_YEAR.get(settings.data.frequency, periods))
     return Panel(clock.dates[rows[kept]], symbols, periods, **arrays)
 
 
@@ -94,9 +97,11 @@ def recast(frozen: Panel, listings: dict[str, Listing], settings: Settings) -> P
     return Panel(frozen.dates, fresh.symbols, frozen.periods_per_year, **arrays)
 
 
-def real_opens(symbol: str, bars: pd.DataFrame) -> Floats:
-    """Each open, or NaN where nobody could have traded at it."""
-    return judge_opens(bars, named_as_index(symbol))[0]
+def changes(before: Floats, close: Floats, paid: Floats, transform: Transform) -> Floats:
+    """What models see of each close, given the one before it and the cash paid between them."""
+    if transform == "level":
+        return close
+    return close + paid - before if transform == "difference" else (close + paid) / before - 1
 
 
 def _spans(symbol: str, bars: pd.DataFrame, latest: Rows, frozen: Panel | None) -> Spans:
@@ -128,11 +133,7 @@ def _listed_column(
 
     paid = spans.reduce(np.add, bars["distribution"].to_numpy(), 0.0)
     before = np.append(last_close, close)[:-1]
-    if transform == "level":
-        change = close
-    else:
-        change = close + paid - before if transform == "difference" else (close + paid) / before - 1
-    is_index = data.index.get(symbol, getattr(listing, "is_index", False) or named_as_index(symbol))
+    is_index = data.index.get(symbol, listing.is_index or named_as_index(symbol))
     opens, next_open = judge_opens(bars, is_index)
     opening = latest if data.frequency == "as-given" else spans.first
     return {
@@ -141,7 +142,7 @@ def _listed_column(
         "close": close,
         "before": before,
         "distribution": paid,
-        "change": change,
+        "change": changes(before, close, paid, transform),
         "split_factor": bars["split_factor"].to_numpy()[latest],
         "next_open": next_open[latest],
     }

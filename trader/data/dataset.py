@@ -1,20 +1,21 @@
 """Settings and prices brought together: targets resolved, series aligned, oddities noted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
-import pandas as pd
 
 from trader.config.data_settings import Derived
 from trader.config.settings import Settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.alignment import align
-from trader.data.checks import long_gaps, possible_splits
+from trader.data.checks import long_gaps, screen_notes
+from trader.data.exported_panel import exported_panel, without_derived
+from trader.data.listing import Listing
 from trader.data.opens import NextOpen
 from trader.data.panel import STALE_AFTER, Panel
-from trader.data.sources import Listing
 from trader.text.numbers import listed
 
 
@@ -27,9 +28,10 @@ class Dataset:
 
 def build_dataset(listings: dict[str, Listing], settings: Settings) -> Dataset:
     """Align the series. Days from `trading.holdout` on are left out."""
+    given = _before_holdout(listings, settings)
+    listings = without_derived(given)
     settings = resolve_targets(settings, list(listings))
-    listings = _before_holdout(listings, settings)
-    panel = align(listings, settings)
+    panel = exported_panel(given, settings) or align(listings, settings)
     return Dataset(settings, panel, list(_notes(listings, panel, settings)))
 
 
@@ -38,12 +40,11 @@ def _before_holdout(listings: dict[str, Listing], settings: Settings) -> dict[st
         return listings
     kept = {}
     for symbol, listing in listings.items():
-        bars = listing.bars
-        kept[symbol] = replace(listing, bars=bars[bars.index < pd.Timestamp(holdout)])
+        kept[symbol] = listing.between(None, holdout - timedelta(1))
         if kept[symbol].bars.empty:
             raise InputError(
                 f"trading.holdout ({holdout}) reserves every day of {symbol}, which starts on"
-                f" {bars.index[0].date()}. Choose a later date."
+                f" {listing.bars.index[0].date()}. Choose a later date."
             )
     return kept
 
@@ -186,14 +187,7 @@ def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> It
     if gaps := list(long_gaps("", panel.dates, 2 * STALE_AFTER)):
         spans = [f"{gap.first} to {gap.last}" for gap in gaps]
         yield f"{listed(settings.traded)}: no bars from {listed(spans)}. Positions are held across."
-    splits = [
-        f"{symbol} on {finding.first}"
-        for symbol, listing in listings.items()
-        if settings.data.transform_of(symbol) == "return"
-        for finding in possible_splits(symbol, listing.bars.loc[panel.dates[0] :])
-    ]
-    if splits:
-        yield f"Jumps that look like unadjusted splits: {listed(splits)}. See `trader data check`."
+    yield from screen_notes(listings)
     yield from _open_notes(panel, settings)
     if adjusted := [symbol for symbol, listing in listings.items() if listing.dividends_in_close]:
         yield (

@@ -49,6 +49,8 @@ def derive(
     if series.recipe == "volume_change":
         volume = np.nan_to_num(bars["volume"].to_numpy())
         mean = spans.reduce(np.add, volume, 0.0) / spans.lengths.clip(min=1)
+        if np.isnan(last_level):  # A panel's first row takes in no bar.
+            last_level = volume[spans.latest[0]]
         levels = np.append(last_level, mean)
         levels = _held(np.where(levels > 0, levels, np.nan))
         return np.nan_to_num(levels[1:]), np.nan_to_num(np.diff(np.log(levels)))

@@ -141,7 +141,7 @@ class Panel:
     @classmethod
     def restored(cls, stored: StoredPanel) -> Self:
         width = len(stored.symbols)
-        arrays = {name: stored.rows[name].to_numpy().reshape(-1, width) for name in cls.ARRAYS}
+        arrays = {name: np.array(stored.rows[name]).reshape(-1, width) for name in cls.ARRAYS}
         arrays["bar_date"] = arrays["bar_date"].astype("datetime64[D]")
         dates = pd.DatetimeIndex(stored.rows["date"][::width])
         return cls(dates, stored.symbols, stored.periods_per_year, **arrays)

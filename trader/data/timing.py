@@ -10,7 +10,7 @@ from trader.config.data_settings import Frequency
 from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data import exchanges, spacing
-from trader.data.sources import Listing
+from trader.data.listing import Listing
 from trader.data.spans import Rows
 
 _PERIODS = {"weekly": "W", "monthly": "M"}

@@ -14,8 +14,8 @@ from trader.config.settings import Settings
 from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.exchanges import exchange_by_name, exchange_code
+from trader.data.listing import Listing
 from trader.data.panel import Panel, ShortHistoryError
-from trader.data.sources import Listing
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast

@@ -148,7 +148,8 @@ def test_data_check_lists_each_kind_of_fault(cli):
         ("D", "possible split", "2018-10-17"),
     ]
     assert "4:1 split" in cli("data", "check", "D.csv").out
-    assert "unadjusted splits: D on 2018-10-17" in repr(run(frames))
+    with pytest.raises(InputError, match=r'declare\.D\.2018-10-17 = "4:1"'):
+        run(frames)
 
 
 @needs_shared

@@ -185,6 +185,7 @@ def test_ruin_is_reported_and_ends_the_run():
     frames = simulate()
     frames["A"].iloc[120:] *= 0.3
     config = quick(model={"kind": "long"}, positions={"weights": {"A": 3}})
+    config["data"] = {"declare": {"A": {str(frames["A"].index[120].date()): "real"}}}
     result = trader.backtest(config, frames, db=None)
     assert result.pnl["date"].iloc[-1] == result.signals["date"].iloc[-1] == frames["A"].index[120]
     assert "Ruined" in repr(result)
@@ -252,7 +253,7 @@ def _broken(change):
         ("model.lgas=2", simulate(), "Did you mean model.lags?"),
         ("lags=2", simulate(), "Did you mean model.lags?"),
         ("model.kind=subsetvar", simulate(), "Did you mean subset-var?"),
-        ("model.kind=none.py:Model", simulate(), "Cannot read the forecaster"),
+        ("model.kind=none.py:Model", simulate(), "Cannot read the file in model.kind"),
         ("schedule.retrain_every=0", simulate(), "week, month, quarter or a count"),
         ("costs.borrow_rate=3", simulate(), "costs.borrow_rate = 3"),
         ("data.start=2018", simulate(), "write a date as"),
@@ -317,6 +318,5 @@ def test_every_kind_works_in_backtest_paper_sweep_and_fit(cli, kind):
         trader.load("account", db="paper.db").pnl, backtest.pnl, check_exact=True
     )
     assert trader.paper.verify(config, db="paper.db", jobs=1).ok
-    assert "Mardia" in cli("fit", config).out
-    bands = json.loads(cli("fit", config, "--json", "--steps", 3).out)["models"][0]["forecasts"]
-    assert all(row["lower"] < row["upper"] for row in bands)
+    latest = backtest.signals.tail(2).set_index("symbol")["forecast"]
+    assert set(json.loads(cli("fit", config, "--json").out)["next_forecast"]) == set(latest.index)
