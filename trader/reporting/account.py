@@ -1,43 +1,51 @@
 """The report of a paper account."""
 
 from trader.accounts.statement import Statement
+from trader.analysis.wording import period_name
 from trader.reporting import figures
 from trader.reporting.document import Block, Document, Section, Tile
 from trader.reporting.single_run import run_sections, run_tiles
 from trader.text.numbers import number, plural
 
+CONDITIONS = {"failed": "could not be stepped", "ended": "has ended", "ruined": "was ruined"}
 CHANGED_TERMS = (
-    "The account's terms or status changed along the way, so it is not replayed at other fills or"
-    " costs. Figures that depend on the terms, such as the hit rate, use the latest."
+    "The account's settings or status changed along the way, so it is not replayed at other fills"
+    " or costs."
 )
 
 
 def account_document(statement: Statement) -> Document:
-    page = statement.page()
+    page, health = statement.page(), statement.health
     replayable = len(statement.account.terms) == 1
     # Only the account's own tables have titles. The others belong to the performance section.
     blocks = [Block(table.title, "", table, half=True) for table in page.tables if table.title]
     if len(statement.pnl) > 1:
         blocks.append(_on_time(statement))
-    problem = statement.account.state.problem
+    # What is wrong with the account stands out above the figures, under a short heading.
+    verdict, warnings = page.verdict, []
+    if health.sentence:
+        heading = f"The account {CONDITIONS.get(health.condition, 'is ' + health.condition)}."
+        verdict = f"{heading} {verdict.removeprefix(health.sentence).lstrip()}"
+        warnings = [health.sentence]
     return Document(
         page.title,
-        page.verdict,
+        verdict,
         _tiles(statement),
         page.notes + [CHANGED_TERMS] * (not replayable),
         [Section("Account", blocks), *run_sections(statement, replayable=replayable)],
-        warnings=[problem] if problem and problem != statement.stale else [],
-        expires=_expires(statement),
+        warnings=warnings,
+        expires=health.expires.isoformat() if health.expires and not health.stale else None,
     )
 
 
 def _tiles(statement: Statement) -> list[Tile]:
-    book, on_time = statement.account.book, statement.on_time
-    days = plural(statement.summary["days"], "day")
+    health, summary = statement.health, statement.summary
+    total, _, sharpe, drawdown, hit_rate, _ = run_tiles(statement)
+    periods = plural(summary["days"], period_name(summary["periods_per_year"]))
     return [
-        Tile("Equity", number(book.equity, ",.0f"), f"on {book.day}"),
-        *run_tiles(statement.summary)[:4],
-        Tile("On time", f"{on_time['days']:,}", f"of {days}"),
+        Tile("Equity", number(health.equity, ",.0f"), f"P&L {number(health.pnl, ',.2f')}"),
+        *(total, sharpe, drawdown, hit_rate),
+        Tile("On time", f"{statement.on_time['days']:,}", f"of {periods}"),
     ]
 
 
@@ -53,11 +61,3 @@ def _on_time(statement: Statement) -> Block:
         figures.timeline(traces, "d", figures.SHORT + 40, yaxis={"rangemode": "tozero"}),
         half=True,
     )
-
-
-def _expires(statement: Statement) -> str | None:
-    """A page outlives a service that has died, so the browser must tell when it is stale."""
-    if statement.account.finished or statement.stale:
-        return None
-    deadline = statement.timetable.deadline(statement.account.last_day)
-    return deadline.isoformat() if deadline else None

@@ -1,23 +1,17 @@
-"""What the reports of sweeps and comparisons share."""
+"""What the reports of sweeps and comparisons share. A cell is one of their runs."""
 
 from typing import Any
 
 import pandas as pd
 
-from storage.runs import RunRow
+from storage.runs import read_equity
 from trader.reporting import figures
 from trader.reporting.document import View
 from trader.reporting.figures import BLUE, RATIO
-from trader.results.grid import GridCell, GridResult
+from trader.results.backtest import Result
+from trader.results.grid import GridCell, GridResult, on_shared_dates
 
-# The values that all of a chart's curves share, which bounds the page's size.
-POINTS_DRAWN = 120_000
 LONGEST_LABEL = 36
-
-
-def run_of(member: GridCell) -> RunRow:
-    assert member.run is not None
-    return member.run
 
 
 def is_untradable(member: GridCell) -> bool:
@@ -25,28 +19,28 @@ def is_untradable(member: GridCell) -> bool:
 
 
 def flagged(name: str, member: GridCell) -> str:
-    flags = ["untradable"] * is_untradable(member) + ["ruined"] * run_of(member).summary["ruined"]
+    flags = ["untradable"] * is_untradable(member) + ["ruined"] * member.stored.summary["ruined"]
     return f"{name} ({', '.join(flags)})" if flags else name
 
 
-def growth(result: GridResult) -> pd.DataFrame:
-    """What 1 became in each feasible cell. Cells may start with different cash."""
-    return result.equity / [run_of(each).settings["trading"]["cash"] for each in result.feasible]
+def equity_of(grid: GridResult, members: list[GridCell]) -> pd.DataFrame:
+    """By date, a column for each of `members`."""
+    with grid.database.read() as transaction:
+        return on_shared_dates([read_equity(transaction, each.stored.id) for each in members])
 
 
-def held_growth(result: GridResult, member: GridCell) -> pd.Series:
-    """What 1 became under buy-and-hold of that cell's targets."""
-    portfolio = result.cell(result.members.index(member)).portfolio
-    return portfolio.buy_and_hold / portfolio.settings.trading.cash
+def growth(equity: pd.DataFrame, members: list[GridCell]) -> pd.DataFrame:
+    """What 1 became. Cells may start with different cash."""
+    return equity / [each.stored.settings["trading"]["cash"] for each in members]
 
 
-def thinned(curves: pd.DataFrame) -> pd.DataFrame:
-    most = max(POINTS_DRAWN // curves.shape[1], 2)
-    return curves.iloc[sorted({0, *figures.evenly(len(curves), most)})]
+def held_growth(result: Result) -> pd.Series:
+    """What 1 became in that run's benchmark."""
+    return result.portfolio.buy_and_hold / result.settings.trading.cash
 
 
-def sharpe_intervals(named: list[tuple[str, GridCell]], held: float | None) -> View:
-    """A row a cell, in the order given. `held` is buy-and-hold's Sharpe ratio."""
+def sharpe_intervals(named: list[tuple[str, GridCell]], best: GridCell) -> View:
+    """A row a cell, in the order given, against the benchmark of `best`."""
     judged = [
         (name, each.metrics) for name, each in named if each.metrics["sharpe_low"] is not None
     ]
@@ -59,10 +53,11 @@ def sharpe_intervals(named: list[tuple[str, GridCell]], held: float | None) -> V
     names = figures.labels(name for name, _ in judged)
     hover = {"text": names, "hovertemplate": "%{text}: %{x}<extra></extra>"}
     traces = [figures.points(sharpes, rows, "Sharpe ratio", BLUE, 8, error_x=bars, **hover)]
-    if held is not None:
+    summary = best.stored.summary
+    if (held := summary["buy_and_hold"]["sharpe"]) is not None:
         upright = {"x": [held, held], "y": [-0.5, len(rows) - 0.5], "hoverinfo": "skip"}
         ends = pd.Series([0, 0])
-        traces.append(figures.line(ends, figures.BUY_AND_HOLD, figures.GREY) | upright)
+        traces.append(figures.line(ends, summary["benchmark_name"], figures.GREY) | upright)
     layout: dict[str, Any] = figures.category_rows(len(rows))
     ticks = figures.labels(_shortened(name) for name, _ in judged)
     layout["yaxis"] |= {"type": "linear", "tickvals": rows, "ticktext": ticks, "zeroline": False}

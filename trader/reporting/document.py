@@ -1,8 +1,10 @@
 """What a report is made of. Every string here is plain text, which the templates escape."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from trader.text.terminal import Table
 
@@ -23,6 +25,7 @@ class Shaded(NamedTuple):
     strength: float = 0.0
     tip: str = ""
     marked: bool = False
+    run: int | None = None  # which the dashboard links to
 
 
 class HeatMap(NamedTuple):
@@ -31,7 +34,30 @@ class HeatMap(NamedTuple):
     rows: Sequence[tuple[str, Sequence[Shaded]]]
 
 
-View = Figure | HeatMap | Table | str
+class PeriodTable(NamedTuple):
+    """The whole run's figures. The page computes those of any other dates from `series`."""
+
+    whole: Table
+    series: Plain
+
+
+class DayPicker(NamedTuple):
+    """Explains any of `dates`. `explain(rows)` gives the data for a range of them."""
+
+    dates: pd.DatetimeIndex
+    explain: Callable[[range], Plain]
+    in_file: range  # the rows that a report file has room for
+
+
+View = Figure | HeatMap | Table | PeriodTable | DayPicker | str
+
+
+class Choice(NamedTuple):
+    """An entry of a block's menu. All menus follow the `target` and `model` chosen in any one."""
+
+    label: str
+    target: str = ""
+    model: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,13 +66,19 @@ class Block:
 
     title: str
     caption: str
-    views: View | dict[str, View]
+    views: View | dict[str, View] | dict[Choice, View]
     half: bool = False  # shares its row on a wide screen
     folded: bool = False
+    export: str = ""  # the table of `trader export` that holds its data in full
 
     @property
-    def named_views(self) -> dict[str, View]:
-        return self.views if isinstance(self.views, dict) else {"": self.views}
+    def choices(self) -> dict[Choice, View]:
+        if not isinstance(self.views, dict):
+            return {Choice(""): self.views}
+        return {
+            name if isinstance(name, Choice) else Choice(name): view
+            for name, view in self.views.items()
+        }
 
 
 class Section(NamedTuple):
@@ -55,8 +87,19 @@ class Section(NamedTuple):
     remarks: Sequence[str] = ()
 
 
+class Deferred(NamedTuple):
+    """A section that is slow to make. The dashboard shows the rest of the page first."""
+
+    title: str
+    build: Callable[[], Section]
+
+
+def built(section: Section | Deferred) -> Section:
+    return section.build() if isinstance(section, Deferred) else section
+
+
 class Tile(NamedTuple):
-    """One of the few figures behind the verdict."""
+    """One of the few figures behind the verdict. The glossary explains it, by its label."""
 
     label: str
     value: str
@@ -69,7 +112,7 @@ class Document:
     verdict: str
     tiles: list[Tile]
     notes: list[str]
-    sections: list[Section]
+    sections: Sequence[Section | Deferred]
     warnings: list[str] = field(default_factory=list)
     # When a running account's page should have been rewritten, in ISO format.
     expires: str | None = None

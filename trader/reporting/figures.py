@@ -32,7 +32,6 @@ RATIO = ".2f"
 TICKS = {MONEY: "~s", PERCENT: ",.2~%", RATIO: ".3~f"}
 
 TALL, MEDIUM, SHORT = 340, 270, 180
-BUY_AND_HOLD = "Buy-and-hold"
 
 
 def label(text: str) -> str:
@@ -51,8 +50,12 @@ def faded(colour: str, opacity: float) -> str:
 def rounded(values: ArrayLike, digits: int = 4) -> Floats:
     """To significant digits, which keeps the page small."""
     numbers = np.asarray(values, dtype=float)
-    short = [float(f"{number:.{digits}g}") for number in numbers.ravel().tolist()]
-    return np.reshape(short, numbers.shape)
+    sizes = np.abs(np.where(np.isfinite(numbers) & (numbers != 0), numbers, 1))
+    # Powers of ten are exact up to 1e22, so the results print with no stray digits.
+    decimals = (digits - 1 - np.floor(np.log10(sizes))).clip(max=22)
+    up, down = 10 ** decimals.clip(min=0), 10 ** (-decimals).clip(min=0)
+    short: Floats = np.round(numbers * up / down) / up * down
+    return short
 
 
 def line(
@@ -74,7 +77,7 @@ def line(
 def equity_line(
     equity: pd.Series, name: str, colour: str, width: float = 1.4, **more: Any
 ) -> Plain:
-    return line(equity, name, colour, width, digits=6, **more)
+    return line(equity, name, colour, width, digits=7, **more)
 
 
 def area(series: pd.Series, name: str, colour: str, **more: Any) -> Plain:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from models import diagnostics
-from models.forecaster import Fit, Term
+from models.forecaster import Fit
 from models.subset.fit import SubsetFit
 from trader.analysis.fit_diagnostics import FitDiagnostics
 from trader.analysis.performance import NORMAL, Z_95
@@ -19,12 +19,12 @@ from trader.text.numbers import listed, number, p_value, percent, plural
 from trader.text.terminal import Table
 
 if TYPE_CHECKING:
-    from models.subset.analysis import Analysis
+    from models.subset.analysis import SubsetAnalysis
 
 MOST_ROWS, MOST_COLUMNS = 30, 40
 PAST_SHOWN = 20
 MOST_POINTS = 500
-MODELS_LISTED = 6
+MODELS_LISTED, TERMS_LISTED = 6, 8
 # For changes, which may be returns or differences in any unit.
 CHANGE = ".3~g"
 ASSUMPTIONS = {
@@ -37,20 +37,12 @@ ASSUMPTIONS = {
 
 def coefficients(fit: Fit, targets: list[str]) -> View:
     """The targets' equations come first. A term that no equation has gets no column."""
-    terms = pd.DataFrame(fit.terms(), columns=Term._fields)
-    if terms.empty:
-        return (
-            "No term was worth keeping, so the forecast is zero."
-            if isinstance(fit, SubsetFit)
-            else "The fit stores no numbers."
-        )
-    equations, names = list(terms["equation"].unique()), list(terms["term"].unique())
-    if isinstance(fit, SubsetFit):
-        equations, names = fit.equations, [name for name in fit.regressors if name in set(names)]
+    values = {(equation, term): value for equation, term, value in fit.terms() if value}
+    if not values:
+        return "The fit has no terms."
+    equations, names = (list(dict.fromkeys(each)) for each in zip(*values, strict=True))
     equations = sorted(equations, key=lambda name: name not in targets)
-    values = {(equation, term): value for equation, term, value in fit.terms()}
-    shown = names[:MOST_COLUMNS]
-    largest = terms["coefficient"].abs().max() or 1.0
+    shown, largest = names[:MOST_COLUMNS], max(map(abs, values.values()))
 
     def cell(equation: str, term: str) -> Shaded:
         value = values.get((equation, term))
@@ -60,6 +52,28 @@ def coefficients(fit: Fit, targets: list[str]) -> View:
     is_cut = len(shown) < len(names) or len(rows) < len(equations)
     corner = f"Part of {len(equations)} by {len(names)}" if is_cut else ""
     return HeatMap(corner, shown, rows)
+
+
+def likely_terms(fit: SubsetFit, targets: list[str]) -> View:
+    """The best model's terms come first, and then the most probable."""
+    own = [row for row, equation in enumerate(fit.equations) if equation in targets]
+    best, chance = fit.mask.to_numpy()[own], fit.inclusion_matrix()[own]
+    order = np.argsort(-(best + chance), axis=None, kind="stable")
+    count = min(max(TERMS_LISTED, (best | (chance >= 0.5)).sum()), np.count_nonzero(best + chance))
+    coefficients, equations, names = fit.coefficient_matrix()[own], fit.equations, fit.regressors
+    rows = [
+        [
+            equations[own[row]],
+            names[column],
+            "yes" if best[row, column] else "no",
+            percent(chance[row, column], 0),
+            number(coefficients[row, column], ".3g"),
+        ]
+        for row, column in zip(*np.unravel_index(order[:count], best.shape), strict=True)
+    ]
+    if not rows:
+        return "No term was worth keeping, so the forecast is zero."
+    return Table(["Target", "Term", "In the best", "Probability", "Coefficient"], rows, left=3)
 
 
 def search_progress(fit: SubsetFit) -> View:
@@ -78,35 +92,35 @@ def search_progress(fit: SubsetFit) -> View:
     )
 
 
-def runners_up(analysis: "Analysis") -> View:
+def runners_up(analysis: "SubsetAnalysis") -> View:
     rows = [
         [
             listed([f"+{name}" for name in row.added] + [f"-{name}" for name in row.dropped], 4)
-            or "the chosen model",
+            or "the best model",
             number(row.score, ",.1f"),
             percent(row.weight, 0),
         ]
         for row in analysis.best_models[:MODELS_LISTED].itertuples()
     ]
-    return Table(["Terms added or dropped", "Score", "Weight"], rows)
+    return Table(["Terms added or dropped", "Score", "Share of evidence"], rows)
 
 
-def rivals(analysis: "Analysis", target: str) -> View:
+def rivals(analysis: "SubsetAnalysis", target: str) -> View:
     subset, saturated = analysis.subset, analysis.saturated
-    if subset.bands is None:
+    if subset.mse is None:
         return "The subset model is unstable, so it cannot be simulated."
-    if saturated is None or saturated.bands is None:
-        return "The window is too short or too collinear for the saturated model."
+    if saturated is None or saturated.mse is None:
+        return "The window is too short or too collinear for a model with every term."
     traces = [
         figures.line(
-            np.sqrt(bands.mse[target]),
+            np.sqrt(errors[target]),
             f"{name}: {plural(model.size, 'term')}, score {model.criterion.score:,.1f}",
             colour,
             mode="lines+markers",
         )
-        for name, model, bands, colour in (
-            ("Subset", subset, subset.bands, BLUE),
-            ("Saturated", saturated, saturated.bands, GREY),
+        for name, model, errors, colour in (
+            ("Chosen", subset, subset.mse, BLUE),
+            ("All", saturated, saturated.mse, GREY),
         )
     ]
     return figures.chart(
@@ -125,7 +139,7 @@ def forecast(examined: FitDiagnostics, target: str, panel: Panel) -> View:
         figures.line(actual, "Actual", GREY, 1, mode="lines+markers", marker={"size": 4}),
         figures.line(ahead["forecast"], "Forecast", BLUE, 2),
     ]
-    if "lower" in ahead:
+    if ahead["lower"].notna().any():
         traces += figures.band(ahead["lower"], ahead["upper"], "95% band", BLUE)
     title = f"Closes from {examined.window.index[-1]:%Y-%m-%d}"
     return figures.chart(traces, xaxis=figures.axis("d", title), yaxis=figures.axis(CHANGE))
@@ -173,7 +187,7 @@ def autocorrelation(errors: pd.Series) -> View:
 
 
 def tests(results: dict[str, pd.DataFrame], target: str) -> View:
-    """`results` is what `Examined.tests` gives: each title ends with its test's name."""
+    """`results` is what `FitDiagnostics.tests` gives: each title ends with its test's name."""
     rows = []
     for title, table in results.items():
         test = title.rpartition("(")[2].rstrip(")")

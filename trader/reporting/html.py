@@ -1,69 +1,126 @@
-"""From documents to HTML."""
+"""From documents to HTML, as a file that stands alone or as a page of the dashboard."""
 
 import base64
+import functools
+import gzip
 import hashlib
 import importlib.resources
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
+from jinja2 import Environment
+from markupsafe import Markup, escape
 from pydantic_core import to_json
 
-from trader.reporting.document import Document, Figure
-from trader.text.html import templates
+from trader.reporting.document import Deferred, Document, Section, built
+from trader.reporting.glossary import MEANINGS
+from trader.reporting.privacy import without_folders
+from trader.text.html import commands, templates
+
+SIGNATURE = re.compile(
+    rb"default-src 'none'; script-src .+; style-src 'unsafe-inline'; img-src data: blob:"
+)
+# They run as one script, in this order.
+SCRIPTS = ("common", "period", "gestures", "charts", "period_table", "menus", "day", "page")
 
 
 def render(document: Document) -> str:
     """A whole report, which needs no other file."""
-    charts = _Charts()
-    scripts = [
-        _asset("plotly", "package_data/plotly.min.js"),
-        _asset("trader.reporting", "templates/charts.js"),
+    sections = [
+        render_section(built(section), place) for place, section in enumerate(document.sections)
     ]
-    finding, *reasons = re.split(r"(?<=[.:]) ", document.verdict, maxsplit=1)
+    scripts = [plotly_script(), report_script()]
     return (
-        templates("trader.reporting")
+        environment()
         .get_template("report.html")
         .render(
             document=document,
-            finding=finding,
-            reasons="".join(reasons),
-            charts=charts,
+            sections=sections,
             scripts=scripts,
-            allowed_scripts=" ".join(map(_fingerprint, scripts)),
+            allowed_scripts=Markup(" ".join(map(_fingerprint, scripts))),
         )
     )
 
 
-class _Charts:
-    """A page's figures as JSON. An array that several of them use is written once."""
+def is_report(path: Path) -> bool:
+    """Whether the file begins as the reports of every version have."""
+    with path.open("rb") as file:
+        head = file.read(1000)
+    return head.startswith(b"<!doctype html>") and SIGNATURE.search(head) is not None
 
-    def __init__(self) -> None:
-        self._figures: list[Figure] = []
-        self._arrays: dict[bytes, int] = {}
 
-    def add(self, figure: Figure) -> int:
-        self._figures.append(figure)
-        return len(self._figures) - 1
+def render_section(section: Section | Deferred, place: int, address: str | None = None) -> Markup:
+    """A section with its data. In the dashboard, `address` is that of its page."""
+    template = environment().get_template("section.html")
+    return Markup(
+        template.render(
+            section=section, place=place, address=address and escape(address), data=_SectionData()
+        )
+    )
 
-    def as_json(self) -> Markup:
-        figures = to_json(self._figures, fallback=self._reference, inf_nan_mode="null")
-        text = b'{"figures":%b,"arrays":[%b]}' % (figures, b",".join(self._arrays))
-        # Nothing inside may end the script element that holds it.
-        return Markup(text.decode().replace("<", r"\u003c"))
 
-    def _reference(self, value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        array = np.asarray(value)
-        if isinstance(value, pd.DatetimeIndex):
+@functools.cache
+def environment(*packages: str) -> Environment:
+    """The templates of reports and of `packages`. No text that they print names a folder."""
+    found = templates(*packages, "trader.reporting")
+    found.finalize = _public
+    found.filters |= {"commands": lambda text: commands(_public(text)), "headed": _headed}
+    found.globals["meanings"] = MEANINGS
+    return found
+
+
+@functools.cache
+def plotly_script() -> Markup:
+    return _asset("plotly", "package_data/plotly.min.js")
+
+
+@functools.cache
+def report_script() -> Markup:
+    return Markup("\n").join(_asset("trader.reporting", f"scripts/{name}.js") for name in SCRIPTS)
+
+
+def encode(value: Any) -> bytes:
+    """JSON for the page's scripts. An array that occurs several times is written once."""
+    arrays: dict[bytes, int] = {}
+
+    def reference(item: Any) -> Any:
+        if isinstance(item, np.generic):
+            return item.item()
+        array = np.asarray(item)
+        if isinstance(item, pd.DatetimeIndex):
             array = np.datetime_as_string(array, "D")
         text = to_json(array.tolist(), inf_nan_mode="null")
-        if array.dtype.kind == "f":
-            text = text.replace(b".0,", b",")
-        return {"array": self._arrays.setdefault(text, len(self._arrays))}
+        return {"array": arrays.setdefault(text, len(arrays))}
+
+    body = to_json(value, fallback=reference, inf_nan_mode="null")
+    return b'{"body":%b,"arrays":[%b]}' % (body, b",".join(arrays))
+
+
+class _SectionData:
+    """What a section's scripts draw. The template adds items, and prints them at its end."""
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+
+    def add(self, item: Any) -> int:
+        self.items.append(item)
+        return len(self.items) - 1
+
+    def packed(self) -> Markup:
+        return Markup(base64.b64encode(gzip.compress(encode(self.items), 3, mtime=0)).decode())
+
+
+def _public(value: Any) -> Any:
+    return without_folders(value) if type(value) is str else value
+
+
+def _headed(verdict: str) -> tuple[str, str]:
+    """The verdict's first clause, which is the page's heading, and the rest."""
+    finding, *reasons = re.split(r"(?<=[.:]) ", verdict, maxsplit=1)
+    return finding, "".join(reasons)
 
 
 def _asset(package: str, name: str) -> Markup:
@@ -71,5 +128,5 @@ def _asset(package: str, name: str) -> Markup:
 
 
 def _fingerprint(script: str) -> str:
-    """How a content security policy names the one script that it allows."""
+    """How a content security policy names a script that it allows."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

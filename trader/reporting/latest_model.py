@@ -1,64 +1,89 @@
 """The model section: a run's latest fits, looked at closely. A user's forecaster is never run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
+from models.bands import ROWS_TESTED, EarlierFit
 from models.errors import ModelError
 from models.forecaster import Fit
 from models.long import AlwaysLong
 from models.subset.fit import SubsetFit
-from storage.fits import StoredFit, read_fits
-from trader.analysis.fit_diagnostics import FitDiagnostics, examine
-from trader.config.registry import BUILT_IN, Lineup, build_lineup, load_fit
+from models.subset.model import SubsetVAR
+from trader.analysis.fit_diagnostics import FitDiagnostics
+from trader.config.registry import BUILT_IN, Lineup, build_lineup
+from trader.config.settings import Settings
+from trader.data.panel import Panel
 from trader.engine.plan import Slot, make_slots
-from trader.reporting import fit_charts
-from trader.reporting.document import Block, Section, View
-from trader.reporting.predictors import predictor_block, view_name
+from trader.reporting import fit_charts, fits
+from trader.reporting.document import Block, Choice, Section, View
+from trader.reporting.fits import UsedFit
+from trader.reporting.predictors import predictor_block
 from trader.results.backtest import Result
 from trader.text.numbers import plural
 
-STEPS = 10
+TITLE = "Model"
+STEPS, DRAWS = 10, 500
+# The errors of this many of the run's earlier fits give the forecast its band.
+EARLIER_FITS = 6
 # These bound the time that a report takes. `trader fit` has no such limits.
-MOST_FITS = 8
-MOST_TARGETS = 30
+MOST_FITS = 12
+MOST_TARGETS = 12
 MOST_POSSIBLE_TERMS = 1000
 
 CAPTIONS = {
-    "Coefficients": "A row is an equation, and SYMBOL(2) is that symbol two closes before."
-    " Blue is positive, red negative, and a blank was left out.",
-    "Search progress": "The best score after each generation; lower is better. A long flat end"
-    " suggests that more search would find little.",
+    "Coefficients": "A row is the equation of one series. SPY(1) stands for SPY's latest return,"
+    " and SPY(2) for the one before. Blue is positive, red negative, and a blank was left out.",
+    "Likely terms": "The terms of the best model and the most probable others, for the targets."
+    " A forecast that averages over many models also gives every other term a little weight.",
+    "Search progress": "The best score after each generation of the genetic algorithm; lower is"
+    " better. A long flat end suggests that more search would find little.",
     "Runners-up": "The next best models. Scores within about 2 of the best are as plausible.",
-    "Subset against saturated": "Forecast error with the chosen terms, and with all of them. The"
-    " bootstrap simulates the subset model, which favours it.",
-    "Forecast": "From the day of the fit, with what then happened. The band rests on the window's"
-    " own errors, so it may be too narrow.",
-    "Residuals": "One-step errors in the window. Bursts mean that the variance changes.",
+    "Chosen terms against all terms": "Simulated forecast error with the best model's terms, and"
+    " with every term (the saturated model). The simulation assumes the first, which favours it.",
+    "Forecast": "From the day of the fit, with what then happened. The 95% band comes from"
+    " earlier fits' errors, scaled by the volatility on that day.",
+    "Residuals": "The errors of the fit within its window. Bursts mean that the variance changes.",
     "Residuals against the normal": "Points leave the line where the tails are fatter than normal.",
     "Autocorrelation of residuals": "A bar outside the dotted lines suggests a pattern that the"
     " model missed.",
-    "Tests": "A small p-value rejects the assumption.",
+    "Tests": "A p-value below 0.05 rejects the assumption.",
 }
 
 
 def model_section(result: Result) -> Section:
-    retrainings = result.history.retrainings
-    day = retrainings["date"].max()
-    keys = result.history.latest_retraining["fit_key"].tolist()
-    remarks = []
-    if len(keys) > MOST_FITS:
-        remarks.append(f"Of {len(keys)} latest fits, the first {MOST_FITS} are looked at closely.")
-    views: dict[str, dict[str, View]] = defaultdict(dict)
-    for stored in read_fits(result.database, keys[:MOST_FITS]):
-        if stored.data is None:
-            remarks.append(f"The latest {stored.kind} fit failed: {stored.error}")
+    days = fits.retraining_days(result)
+    (latest,), (settings, panel) = (
+        fits.retrainings(result, days[-1:]),
+        fits.terms_on(result, days[-1]),
+    )
+    fitted = fits.window_end(result, days[-1])
+    remarks = [
+        f"{plural(len(days), 'retraining')} in all. The map covers the whole run, and the rest the"
+        f" fit of {fitted:%Y-%m-%d}."
+    ]
+    if len(latest) > MOST_FITS:
+        remarks.append(
+            f"Of {len(latest)} latest fits, the first {MOST_FITS} are looked at closely."
+        )
+    slots, row = _built_in_slots(settings, panel), panel.row(fitted)
+    earlier = _earlier_retrainings(result, days[:-1], panel.dates[max(row - ROWS_TESTED, 0)], panel)
+    views: dict[str, dict[Choice, View]] = defaultdict(dict)
+    for used in latest[:MOST_FITS]:
+        if used.fit is None:
+            remarks.append(f"The latest {used.model} fit failed: {used.stored.error}")
             continue
-        fit = load_fit(stored.kind, stored.data)
+        remarks += used.fit.cautions()
+        forecast = [name for name in fits.targets_by_series(settings) if used.only in ("", name)]
         try:
-            for title, equation, view in _exhibits(result, stored, fit, day):
-                views[title][view_name(result, stored.kind, equation, views[title])] = view
+            for title, series, view in _stored_exhibits(used.fit, forecast):
+                views[title][fits.choice(settings, used.model, series or used.only)] = view
+            if used.stored.kind != AlwaysLong.kind:
+                examined = _examined(_slot_of(used, slots, row), used.fit, panel, row, earlier)
+                for title, series, view in _close_look(examined, panel, forecast):
+                    views[title][fits.choice(settings, used.model, series)] = view
         except ModelError as error:
             remarks.append(str(error))
     blocks = [
@@ -66,61 +91,87 @@ def model_section(result: Result) -> Section:
         for title, caption in CAPTIONS.items()
         if title in views
     ]
-    count = plural(retrainings["date"].nunique(), "retraining")
-    lead = f"{count} in all. The map covers the whole run, and the rest the fit of {day:%Y-%m-%d}."
-    remarks = list(dict.fromkeys([lead, *remarks]))
-    return Section("Model", [predictor_block(result), *blocks], remarks)
+    return Section(TITLE, [predictor_block(result), *blocks], list(dict.fromkeys(remarks)))
 
 
-def _exhibits(
-    result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp
-) -> Iterator[tuple[str, str, View]]:
-    """Each with its title and its equation. ModelError says why the rest are missing."""
-    yield "Coefficients", "", fit_charts.coefficients(fit, result.settings.trading.targets)
-    if stored.kind == AlwaysLong.kind:
+def _stored_exhibits(fit: Fit, forecast: list[str]) -> Iterator[tuple[str, str, View]]:
+    """Each with its title and its series, if it is about one."""
+    if not isinstance(fit, SubsetFit):
+        yield "Coefficients", "", fit_charts.coefficients(fit, forecast)
         return
-    if isinstance(fit, SubsetFit):
-        yield "Search progress", "", fit_charts.search_progress(fit)
-    examined = _examined(result, stored, fit, day)
-    if examined.analysis:
-        yield "Runners-up", "", fit_charts.runners_up(examined.analysis)
-    targets = [name for name in result.settings.trading.targets if name in examined.residuals]
-    tests = examined.tests()
-    for target in targets[:MOST_TARGETS]:
-        residuals = examined.residuals[target]
-        if examined.analysis:
-            yield "Subset against saturated", target, fit_charts.rivals(examined.analysis, target)
-        yield "Forecast", target, fit_charts.forecast(examined, target, result.panel)
-        yield "Residuals", target, fit_charts.residuals(residuals)
-        yield "Residuals against the normal", target, fit_charts.quantiles(residuals)
-        yield "Autocorrelation of residuals", target, fit_charts.autocorrelation(residuals)
-        yield "Tests", target, fit_charts.tests(tests, target)
-    if len(targets) > MOST_TARGETS:
+    yield "Likely terms", "", fit_charts.likely_terms(fit, forecast)
+    yield "Search progress", "", fit_charts.search_progress(fit)
+
+
+def _earlier_retrainings(
+    result: Result, days: pd.DatetimeIndex, since: pd.Timestamp, panel: Panel
+) -> dict[int, list[UsedFit]]:
+    """A few of those on `days`, from the one in force at `since`, by their windows' last rows."""
+    days = days[max(days.searchsorted(since, "right") - 1, 0) :]
+    days = days[:: max(1, math.ceil(len(days) / EARLIER_FITS))]
+    rows = [panel.row(fits.window_end(result, day)) for day in days]
+    return dict(zip(rows, fits.retrainings(result, days), strict=True))
+
+
+def _examined(
+    slot: Slot, fit: Fit, panel: Panel, row: int, earlier: dict[int, list[UsedFit]]
+) -> FitDiagnostics:
+    window = pd.DataFrame(slot.window(row), panel.dates[slot.rows(row)], slot.symbols)
+    own = [
+        EarlierFit(used.fit, slot.rows(end))
+        for end, retraining in earlier.items()
+        for used in retraining
+        if slot.length <= end < row and used.stored.key == slot.key(end) and used.fit
+    ]
+    return FitDiagnostics(slot.model, fit, window, STEPS, slot.changes[: row + 1], own)
+
+
+def _close_look(
+    examined: FitDiagnostics, panel: Panel, forecast: list[str]
+) -> Iterator[tuple[str, str, View]]:
+    """The exhibits that need the fit's window. ModelError says why the rest are missing."""
+    shown = [name for name in forecast if name in examined.residuals][:MOST_TARGETS]
+    tests = examined.tests(shown)
+    for series in shown:
+        residuals = examined.residuals[series]
+        yield "Forecast", series, fit_charts.forecast(examined, series, panel)
+        yield "Residuals", series, fit_charts.residuals(residuals)
+        yield "Residuals against the normal", series, fit_charts.quantiles(residuals)
+        yield "Autocorrelation of residuals", series, fit_charts.autocorrelation(residuals)
+        yield "Tests", series, fit_charts.tests(tests, series)
+    if isinstance(examined.model, SubsetVAR) and isinstance(examined.fit, SubsetFit):
+        yield from _against_rivals(examined.model, examined.fit, examined.window, shown)
+    if len(forecast) > MOST_TARGETS:
         raise ModelError(f"The first {MOST_TARGETS} targets are looked at closely.")
 
 
-def _examined(result: Result, stored: StoredFit, fit: Fit, day: pd.Timestamp) -> FitDiagnostics:
-    if stored.kind not in BUILT_IN:
+def _against_rivals(
+    model: SubsetVAR, fit: SubsetFit, window: pd.DataFrame, shown: list[str]
+) -> Iterator[tuple[str, str, View]]:
+    if fit.mask.size > MOST_POSSIBLE_TERMS:
+        raise ModelError("This model is too large to simulate here: `trader fit` examines it.")
+    from models.subset.analysis import analyse
+
+    analysis = analyse(model, fit, window, STEPS, DRAWS)
+    yield "Runners-up", "", fit_charts.runners_up(analysis)
+    for series in shown:
+        yield "Chosen terms against all terms", series, fit_charts.rivals(analysis, series)
+
+
+def _slot_of(used: UsedFit, slots: list[Slot], row: int) -> Slot:
+    if used.stored.kind not in BUILT_IN:
         raise ModelError("A report never runs your own forecaster, so it shows only stored terms.")
-    if isinstance(fit, SubsetFit) and fit.mask.size > MOST_POSSIBLE_TERMS:
-        raise ModelError("This model is too large to bootstrap here: `trader fit` examines it.")
-    slots = [slot for slot in _built_in_slots(result) if slot.model.kind == stored.kind]
-    last = result.panel.row(day)
-    # An account dates a fit by its first use, which can be later than its window.
-    for row in range(last, 0, -1) if result.row.kind == "paper" else [last]:
-        for slot in slots:
-            if row >= slot.length and slot.key(row) == stored.key:
-                dates = result.panel.dates[row + 1 - slot.length : row + 1]
-                window = pd.DataFrame(slot.window(row), dates, slot.symbols)
-                return examine(slot.model, fit, window, STEPS)
+    for slot in slots:
+        if row >= slot.length and slot.key(row) == used.stored.key:
+            return slot
     raise ModelError(
-        f"The {stored.kind} fit was made on earlier terms or by another version, so only its stored"
-        " terms are shown."
+        f"The {used.stored.kind} fit was made by another version, or under other settings, so only"
+        " its stored terms are shown."
     )
 
 
-def _built_in_slots(result: Result) -> list[Slot]:
-    model = result.settings.model
+def _built_in_slots(settings: Settings, panel: Panel) -> list[Slot]:
+    model = settings.model
     tables = [table for table in model.get("members", [model]) if table["kind"] in BUILT_IN]
     lineup = Lineup([build_lineup(table).members[0] for table in tables])
-    return make_slots(result.settings, result.panel, lineup)
+    return make_slots(settings, panel, lineup)

@@ -6,16 +6,17 @@ import pandas as pd
 from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.performance import NO_SPREAD, period_returns
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.wording import Summary
+from trader.analysis.wording import Summary, period_name
 from trader.reporting import figures
-from trader.reporting.document import Block, Figure, Plain, Section, View
+from trader.reporting.document import Block, Choice, Figure, Plain, Section, View
 from trader.reporting.figures import BLUE, GREY, PERCENT, RATIO, RED
-from trader.reporting.returns import rolling_window
+from trader.reporting.fits import target_choice
+from trader.reporting.returns import rolling_window, window_words
 from trader.text.numbers import money, number, percent, plural
 from trader.text.terminal import Table
 
 # These bound the page's size. The first two are shared among the targets.
-PRICES_DRAWN = 160_000
+PRICES_DRAWN = 48_000
 TRADES_MARKED = 6_000
 TRADES_LISTED = 100
 BINS = 41
@@ -29,45 +30,61 @@ def positions_section(portfolio: Portfolio, summary: Summary) -> Section:
     blocks = [_prices(portfolio)]
     if len(portfolio.history.trades):
         trips = round_trips(portfolio)
-        window = rolling_window(portfolio)
+        window, period = rolling_window(portfolio), period_name(portfolio.panel.periods_per_year)
         blocks.append(_exposure(portfolio, half=bool(window)))
         if window:
             blocks.append(_beta(portfolio, summary, window))
-        blocks += [*_sources(portfolio, trips), *_round_trips(trips), _latest_trades(portfolio)]
+        blocks += [
+            *_sources(portfolio, trips),
+            *_round_trips(trips, period),
+            _latest_trades(portfolio),
+        ]
     return Section("Positions", blocks)
 
 
 def _prices(portfolio: Portfolio) -> Block:
-    traded = portfolio.settings.traded
-    shown = traded[: max(1, PRICES_DRAWN // len(portfolio.pnl))]
-    most_trades = TRADES_MARKED // len(shown)
-    caption = "The strip is the position at each close: blue long, red short and blank flat."
-    if (portfolio.history.trades["symbol"].value_counts() > most_trades).any():
+    settings, trades = portfolio.settings, portfolio.history.trades
+    first = max(0, len(portfolio.pnl) - max(2, PRICES_DRAWN // len(settings.traded)))
+    most_trades = TRADES_MARKED // len(settings.traded)
+    caption = (
+        "The strip is the position at each close: blue long, red short and blank flat. Point at a"
+        " date for its shares and weight."
+    )
+    if (trades["symbol"].value_counts() > most_trades).any():
         caption += f" The latest {most_trades:,} trades are marked when a year or less is in view."
-    elif len(portfolio.history.trades):
+    elif len(trades):
         caption += " Trades are marked when a year or less is in view."
-    if len(shown) < len(traded):
-        caption += f" The first {len(shown)} of {len(traded)} targets are drawn."
-    views: dict[str, View] = {
-        symbol: _price_chart(portfolio, symbol, most_trades) for symbol in shown
+    if first:
+        caption += f" There is room for the days from {portfolio.pnl.index[first]:%Y-%m-%d} on."
+    by_symbol = dict(list(trades.groupby("symbol").tail(most_trades).groupby("symbol")))
+    views: dict[Choice, View] = {
+        target_choice(settings, target): _price_chart(
+            portfolio, column, first, by_symbol.get(settings.traded[column], trades[:0])
+        )
+        for column, target in enumerate(settings.trading.targets)
     }
-    return Block("Positions over prices", caption, views)
+    return Block("Positions over prices", caption, views, export="prices")
 
 
-def _price_chart(portfolio: Portfolio, symbol: str, most_trades: int) -> Figure:
-    dates, trades = portfolio.pnl.index, portfolio.history.trades
-    close = pd.Series(portfolio.days.close[:, portfolio.days.symbols.index(symbol)], dates)
-    trades = trades[trades["symbol"] == symbol][-most_trades:]
+def _price_chart(portfolio: Portfolio, column: int, first: int, trades: pd.DataFrame) -> Figure:
+    symbol, dates = portfolio.settings.traded[column], portfolio.pnl.index[first:]
+    close = pd.Series(portfolio.days.close[first:, portfolio.days.symbols.index(symbol)], dates)
+    shares = portfolio.shares.to_numpy()[first:, column]
+    position = {
+        "shares": figures.rounded(shares, 6),
+        "weights": portfolio.weights[first:, column].round(4),
+        "hovertemplate": "%{y}<br>%{text}",
+    }
     strip = {
         "type": "heatmap",
         "x": dates,
-        "z": np.sign(portfolio.shares[[symbol]].to_numpy().T).astype(int),
+        "z": np.sign(shares[None]).astype(int),
         "yaxis": "y2",
         "opacity": 0.8,
         "hoverinfo": "skip",
     } | figures.signed_colours(1)
     traces = [
-        figures.line(close, symbol, GREY, 1.3, digits=5),
+        figures.line(close, symbol, GREY, 1.3, digits=6, **position),
         _trade_marks(trades[trades["quantity"] > 0], "Buy", BLUE, "triangle-up"),
         _trade_marks(trades[trades["quantity"] < 0], "Sell", RED, "triangle-down"),
         strip,
@@ -82,6 +99,7 @@ def _price_chart(portfolio: Portfolio, symbol: str, most_trades: int) -> Figure:
         yaxis2={"domain": [0, 0.08], "visible": False, "fixedrange": True},
         showlegend=False,
         hoverdistance=2,
+        hoversubplots="axis",
     )
 
 
@@ -91,8 +109,7 @@ def _trade_marks(trades: pd.DataFrame, name: str, colour: str, shape: str) -> Pl
 
 
 def _exposure(portfolio: Portfolio, *, half: bool) -> Block:
-    equity = portfolio.pnl["equity"]
-    weights = portfolio.holdings.div(equity.where(equity > 0), axis=0)
+    weights = pd.DataFrame(portfolio.weights, portfolio.pnl.index)
     net, gross = weights.sum(axis=1), weights.abs().sum(axis=1)
     # Years of daily reversals would draw as a solid block, so the overview has averages.
     quarter = max(portfolio.panel.periods_per_year // 4, 1)
@@ -121,8 +138,9 @@ def _beta(portfolio: Portfolio, summary: Summary, window: int) -> Block:
     beta = own.rolling(window).cov(held) / variance.where(variance > NO_SPREAD)
     return Block(
         "Rolling beta",
-        f"To buy-and-hold, over the last {window} closes: 1 moves with it, and -1 against it."
-        f" Over the whole run it is {number(summary['metrics']['beta'])}.",
+        f"Over the last {window_words(portfolio, window)}: at 1 the strategy moves in step with the"
+        " benchmark, and at -1 against it. Over the whole run it is"
+        f" {number(summary['metrics']['beta'])}.",
         figures.timeline([figures.area(beta.round(3), "Beta", BLUE)], RATIO),
         half=True,
     )
@@ -158,13 +176,13 @@ def _sources(portfolio: Portfolio, trips: pd.DataFrame) -> list[Block]:
     ]
 
 
-def _round_trips(trips: pd.DataFrame) -> list[Block]:
+def _round_trips(trips: pd.DataFrame, period: str) -> list[Block]:
     closed = trips[~trips["is_open"]]
     if closed.empty:
         return []
     closed = closed.assign(gain=closed["pnl"] / closed["size"])
     sides = {side: closed[closed["side"] == sign] for side, (sign, _) in SIDES.items()}
-    columns = [_trip_figures(each) for each in (*sides.values(), closed)]
+    columns = [_trip_figures(each, period) for each in (*sides.values(), closed)]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     table = Block(
         "Round trips",
@@ -196,8 +214,9 @@ def _histogram(closed: pd.DataFrame, sides: dict[str, pd.DataFrame]) -> Block:
     )
 
 
-def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
+def _trip_figures(trips: pd.DataFrame, period: str) -> dict[str, str]:
     gain, pnl = trips["gain"], trips["pnl"]
+    held = trips["closed"] - trips["opened"]
     lost = -pnl[pnl < 0].sum()
     return {
         "Closed": f"{len(trips):,}",
@@ -207,7 +226,7 @@ def _trip_figures(trips: pd.DataFrame) -> dict[str, str]:
         "Best": percent(gain.max(), 2),
         "Worst": percent(gain.min(), 2),
         "Profit factor": number(pnl[pnl > 0].sum() / lost if lost else None),
-        "Days held, on average": number((trips["closed"] - trips["opened"]).mean(), ",.1f"),
+        f"{period.capitalize()}s held, on average": number(held.mean(), ",.1f"),
     }
 
 
@@ -228,7 +247,8 @@ def _latest_trades(portfolio: Portfolio) -> Block:
         f"Trades: the latest {len(rows)} of {len(trades):,}"
         if len(rows) < len(trades)
         else plural(len(rows), "trade"),
-        "`trader export RUN trades` prints them all. Shares are on the basis first stored.",
+        "`trader export RUN trades` prints them all. Later splits do not change these shares.",
         Table(["Date", "Symbol", "Fill", "Shares", "Price", "Fee"], rows, left=3),
         folded=True,
+        export="trades",
     )

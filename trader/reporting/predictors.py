@@ -1,114 +1,130 @@
 """The terms of a run's models through time, read from its stored fits."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Container
 
 import numpy as np
 import pandas as pd
 
-from storage.fits import read_fits
-from trader.config.registry import load_fit
-from trader.reporting import figures
-from trader.reporting.document import Block, Figure, Plain, View
+from trader.reporting import figures, fits
+from trader.reporting.document import Block, Choice, Figure, Plain, View
 from trader.results.backtest import Result
 from trader.text.numbers import percent, plural
 
-# These bound the page's size and the fits that are read.
-CELLS_DRAWN = 32_000
-MOST_RETRAININGS = 400
-MOST_MAPS = 40
-MOST_TERMS = 16
+# The latest fits are read until their work comes to this. Reading a term counts as 1.
+MOST_WORK, WORK_A_FIT, WORK_A_TERM_DRAWN = 400_000, 30, 3
+MOST_ROWS = 32
 SHADES = 9
 # A kept term is never so pale that it looks dropped.
 PALEST = 3
 FAILED = "fit failed"
-# The equations of terms that bear on every target: a user's own model's, and joint trees'.
-SHARED_EQUATIONS = ("", "all")
 
-Terms = dict[str, dict[int, float]]  # by term, then by the retraining's position
-
-
-def view_name(result: Result, kind: str, equation: str, taken: Container[str]) -> str:
-    """What a menu calls one model's equation. Members of one kind are numbered."""
-    name = kind if equation in SHARED_EQUATIONS else equation
-    if name != kind and kind != result.settings.model["kind"]:
-        name += f", {kind}"
-    numbered = (f"{name} ({count})" for count in itertools.count(2))
-    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+# A retraining's place counted back from the latest, then a term, its value and its probability.
+Entry = tuple[int, str, float, float | None]
 
 
 def predictor_block(result: Result) -> Block:
-    retrainings, targets = result.history.retrainings, result.settings.trading.targets
-    every_date = pd.DatetimeIndex(retrainings["date"].unique()).sort_values()
-    expected = min(MOST_MAPS, max(len(targets), retrainings["slot"].nunique()))
-    most = min(MOST_RETRAININGS, CELLS_DRAWN // (expected * MOST_TERMS))
-    dates = every_date[figures.evenly(len(every_date), most)]
-    courses, failures = _read_terms(result, dates)
+    every_date = fits.retraining_days(result)
+    maps, failures, count = _read_terms(result, every_date[::-1])
+    dates = every_date[-count:]
     # A model is in force until the next one, and the last until the run ends.
     edges = dates.append(result.portfolio.pnl.index[-1:] + pd.Timedelta(days=1))
-    views: dict[str, View] = {}
-    for (slot, kind, equation), terms in list(courses.items())[:MOST_MAPS]:
-        views[view_name(result, kind, equation, views)] = _map(terms, failures[slot], edges)
+    views: dict[Choice, View] = {
+        choice: _map(entries, failures[choice], edges) for choice, entries in maps.items()
+    }
     caption = (
         "A term is blue while it is in the model and positive, red while negative, and deeper where"
-        " larger. The percentage is how often it was in."
+        " larger. The percentage is how often it was in. Point at a date for its fit's terms."
     )
-    if any(len(terms) > MOST_TERMS for terms in courses.values()):
-        caption += f" The {MOST_TERMS} terms kept most often are drawn."
-    if any(kind == "xgboost-var" for _, kind, _ in courses):
+    if any(entries and entries[0][3] is not None for entries in maps.values()):
+        caption += (
+            " A subset VAR shows the terms of its best model, and any that are over 50% likely."
+        )
+    if any(choice.model.startswith("xgboost") for choice in maps):
         caption += " Trees give shares of their gain, which have no sign."
-    if len(dates) < len(every_date):
-        caption += f" It samples {len(dates)} of {plural(len(every_date), 'retraining')}."
-    if len(courses) > MOST_MAPS:
-        caption += f" The first {MOST_MAPS} of {len(courses)} equations are drawn."
-    return Block("Predictors through time", caption, views or "No fit has a term for a target.")
+    if count < len(every_date):
+        caption += (
+            f" There is room for the last {count:,} of {plural(len(every_date), 'retraining')},"
+            f" from {dates[0]:%Y-%m-%d} on."
+        )
+    return Block("Predictors through time", caption, views, export="models")
 
 
 def _read_terms(
-    result: Result, dates: pd.DatetimeIndex
-) -> tuple[dict[tuple[int, str, str], Terms], dict[int, list[int]]]:
-    """The targets' terms by slot, kind and equation; and by slot, the retrainings that failed."""
-    retrainings, targets = result.history.retrainings, result.settings.trading.targets
-    retrainings = retrainings[retrainings["date"].isin(dates)]
-    order = {name: place for place, name in enumerate((*targets, *SHARED_EQUATIONS))}
-    courses: dict[tuple[int, str, str], Terms] = defaultdict(lambda: defaultdict(dict))
-    failures = defaultdict(list)
-    fits = read_fits(result.database, retrainings["fit_key"].tolist())
-    places = dates.get_indexer(retrainings["date"]).tolist()
-    for place, slot, stored in zip(places, retrainings["slot"], fits, strict=True):
-        if stored.data is None:
-            failures[slot].append(place)
-            continue
-        for equation, term, value in load_fit(stored.kind, stored.data).terms():
-            if equation in order:
-                courses[slot, stored.kind, equation][term][place] = value
-    return dict(sorted(courses.items(), key=lambda each: (order[each[0][2]], each[0]))), failures
+    result: Result, latest_first: pd.DatetimeIndex
+) -> tuple[dict[Choice, list[Entry]], dict[Choice, list[int]], int]:
+    """Each map's terms, the retrainings at which its fit failed, and how many were read."""
+    settings, forecast = result.settings, fits.targets_by_series(result.settings)
+    entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    failures, seen = defaultdict(list), {}
+    room, count = MOST_WORK, 0
+    for retraining in fits.retrainings(result, latest_first):
+        for used in retraining:
+            terms = used.shown_terms()
+            seen[used.model] = True
+            if used.fit is None:
+                failures[used.model, used.only].append(count)
+            for equation, term, value, probability in terms:
+                if equation in forecast or equation in fits.SHARED_EQUATIONS:
+                    series = equation if equation in forecast else used.only
+                    entries[used.model, series].append((count, term, value, probability))
+                    room -= WORK_A_TERM_DRAWN
+            room -= WORK_A_FIT + len(terms)
+        count += 1
+        if room <= 0:
+            break
+    keys = dict.fromkeys(
+        (model, "" if (model, "") in entries else series) for series in forecast for model in seen
+    )
+    choices = {key: fits.choice(settings, *key) for key in keys}
+    return (
+        {choice: entries[key] for key, choice in choices.items()},
+        {choice: failures[key] or failures[key[0], ""] for key, choice in choices.items()},
+        count,
+    )
 
 
-def _map(terms: Terms, failures: list[int], edges: pd.DatetimeIndex) -> Figure:
+def _map(entries: list[Entry], failures: list[int], edges: pd.DatetimeIndex) -> View:
+    """The page's script lays the terms out on a grid, where the rarest share the last row."""
+    if not entries:
+        return (
+            "Every fit failed." if len(failures) == len(edges) - 1 else "No fit has a term for it."
+        )
     count = len(edges) - 1
-    names = sorted(terms, key=lambda name: -len(terms[name]))[:MOST_TERMS]
-    values = np.zeros((len(names), count))
-    for row, name in zip(values, names, strict=True):
-        row[list(terms[name])] = list(terms[name].values())
-    # Terms have different units, so each row has its own scale.
-    largest = np.abs(values).max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-    shades = np.sign(values) * np.round(PALEST + (SHADES - PALEST) * np.abs(values) / largest)
-    rows = [f"{name}  {percent(len(terms[name]) / count, 0)}" for name in names]
-    if failures:
-        rows.append(FAILED)
-        shades, values = (np.vstack([each, np.zeros(count)]) for each in (shades, values))
-    grid: Plain = {"type": "heatmap", "x": edges, "y": figures.labels(rows), "ygap": 3}
-    grid |= figures.signed_colours(SHADES)
-    hover = "%{y}<br>%{x|%b %Y}: %{customdata}<extra></extra>"
-    kept = {"z": shades.astype(int), "customdata": figures.rounded(values, 2)}
-    traces = [grid | kept | {"hovertemplate": hover}]
-    if failures:
-        failed = np.zeros(shades.shape, dtype=int)
-        failed[-1, failures] = 1
+    back, terms, values, chances = zip(*entries, strict=True)
+    codes, names = pd.factorize(np.array(terms, dtype=object))
+    often = np.bincount(codes)
+    order = np.argsort(-often, kind="stable")
+    # Terms have different units, so each has its own scale.
+    sizes, largest = np.abs(values), np.zeros(len(names))
+    np.maximum.at(largest, codes, sizes)
+    shades = np.sign(values) * np.round(PALEST + (SHADES - PALEST) * sizes / largest[codes])
+    rows = [f"{names[code]}  {percent(often[code] / count, 0)}" for code in order[:MOST_ROWS]]
+    if len(names) > MOST_ROWS:
+        rows[-1] = plural(len(names) - MOST_ROWS + 1, "other term")
+    largest_first = np.lexsort((-sizes, back))
+    columns = {
+        "fit": count - 1 - np.array(back),
+        "term": np.argsort(order)[codes],
+        "value": figures.rounded(values, 3),
+        "probability": np.array(chances, dtype=float).round(2),
+        "shade": shades.astype(int),
+    }
+    failed = [count - 1 - place for place in failures]
+    listing = {name: column[largest_first] for name, column in columns.items()}
+    grid: Plain = {"type": "heatmap", "x": edges, "ygap": 3, **figures.signed_colours(SHADES)}
+    traces = [
+        grid
+        | {"y": figures.labels(rows), "names": figures.labels(names[order])}
+        | {"fits": listing | {"dates": edges[:-1], "failed": failed}}
+        | {"hovertemplate": "%{text}<extra></extra>"}
+    ]
+    if failed:
         grey = [[0, figures.faded(figures.GREY, 0)], [1, figures.GREY]]
-        scale = {"colorscale": grey, "zmin": 0, "zmax": 1}
-        traces.append(grid | scale | {"z": failed, "hoverinfo": "skip"})
-    layout = figures.category_rows(len(rows)) | {"height": 50 + 20 * len(rows)}
+        marks = {"z": np.isin(np.arange(count), failed)[None].astype(int), "hoverinfo": "skip"}
+        traces.append(grid | marks | {"y": [FAILED], "colorscale": grey, "zmin": 0, "zmax": 1})
+    return _sized(traces, len(rows) + bool(failed))
+
+
+def _sized(traces: list[Plain], rows: int) -> Figure:
+    layout = figures.category_rows(rows) | {"height": max(110, 70 + 17 * rows)}
     return figures.timeline(traces, figures.RATIO, **layout)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trader.analysis.wording import period_name
 from trader.core import clock
 from trader.reporting.document import Block, Section
 from trader.results.grid import shown
@@ -19,14 +20,15 @@ def provenance_section(run: RunResult) -> Section:
     spans = []
     for symbol, bar_dates in zip(panel.symbols, panel.bar_date.T, strict=True):
         known = np.unique(bar_dates[~np.isnat(bar_dates)])
-        spans.append([symbol, str(known[0]), str(known[-1]), f"{len(known):,}"])
+        if len(known):
+            spans.append([symbol, str(known[0]), str(known[-1]), f"{len(known):,}"])
     versions = [
         ["Run made", stored.created_at],
         ["Page written", clock.stamp()],
         ["Versions", ", ".join(map(" ".join, stored.versions.items()))],
     ]
     by_section = defaultdict(list)
-    for key, value in _without_folders(run.settings.flat() | run.summary.get("axes", {})).items():
+    for key, value in _file_names(run.settings.flat() | run.summary.get("axes", {})).items():
         section, _, name = key.partition(".")
         by_section[section].append(f"{name}={shown(value)}" if name else shown(value))
     settings = [[section, ",\N{EN SPACE}".join(values)] for section, values in by_section.items()]
@@ -34,14 +36,15 @@ def provenance_section(run: RunResult) -> Section:
         f"With every default filled in. `trader init --from {run.run}` writes them as a config."
     )
     if stored.kind in ("sweep", "comparison"):
-        caption = "Those of the first cell or model. A swept key lists all its values."
+        caption = "Those of the first run. A key that was varied lists all its values."
     return Section(
         "Settings",
         [
             Block("Resolved settings", caption, Table(["", ""], settings, left=2)),
             Block(
                 "Data",
-                f"{plural(len(panel), 'trading day')}, at {panel.periods_per_year} a year.",
+                f"{plural(len(panel), period_name(panel.periods_per_year))} of trading, at"
+                f" {panel.periods_per_year} a year.",
                 Table(["Symbol", "First", "Last", "Bars"], spans),
                 half=True,
             ),
@@ -50,10 +53,10 @@ def provenance_section(run: RunResult) -> Section:
     )
 
 
-def _without_folders(value: Any) -> Any:
+def _file_names(value: Any) -> Any:
     """A page may be published, and a path tells of the machine."""
     if isinstance(value, dict):
-        return {key: _without_folders(item) for key, item in value.items()}
+        return {key: _file_names(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_without_folders, value))
+        return list(map(_file_names, value))
     return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

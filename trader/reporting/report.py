@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,44 +11,69 @@ from trader.analysis.wording import SAME_CLOSE
 from trader.core.errors import InputError
 from trader.reporting.comparison import comparison_document
 from trader.reporting.document import Document
-from trader.reporting.html import render
+from trader.reporting.html import is_report, render
+from trader.reporting.leads import leads_document
 from trader.reporting.provenance import provenance_section
+from trader.reporting.side_by_side import side_by_side_document
 from trader.reporting.single_run import backtest_document
 from trader.reporting.sweep import sweep_document
 from trader.results.backtest import Result
 from trader.results.comparison import Comparison
+from trader.results.leads import Leads
 from trader.results.run import RunResult
 from trader.results.sweep import SweepResult
 from trader.runlog.lookup import load
+from trader.runlog.side_by_side import SideBySide, compare_runs
+
+Run = RunResult | int | str
 
 
 def report(
-    run: RunResult | int | str,
+    run: Run | SideBySide | Sequence[Run] | Leads,
     output: str | os.PathLike[str] | None = None,
     *,
     db: DatabaseSource = DEFAULT_DB,
 ) -> Path:
     """Write one HTML file that works offline, by default `report-ID.html`, and return its path.
 
-    `run` is a result, a stored run's id or a paper account's name. Only the database is read:
-    nothing is fitted, and no forecaster of yours is run. A reader never sees half a file.
+    `run` is a result, or the id or name of a stored run or account. Several are set side by side.
+    Only the database is read: no forecaster of yours is run. The only file that can be replaced is
+    an earlier report, and a reader never sees half of one.
+
+        trader.report(trader.backtest(), "sample.html")
+        trader.report([1, "baseline"])
     """
-    stored = run if isinstance(run, RunResult) else load(run, db=db)
-    path = Path(f"report-{stored.run}.html" if output is None else output).expanduser()
+    if isinstance(run, Leads):
+        return write_document(leads_document(run), output or "leads.html")
+    if isinstance(run, list | tuple):
+        run = compare_runs(*run, db=db) if len(run) != 1 else run[0]
+    shown = run if isinstance(run, RunResult | SideBySide) else load(str(run), db=db)
+    results = shown.results if isinstance(shown, SideBySide) else [shown]
+    ids = "-".join(str(result.run) for result in results)
+    with results[0].database:
+        return write_document(build_document(shown), output or f"report-{ids}.html")
+
+
+def write_document(document: Document, output: str | os.PathLike[str]) -> Path:
+    """Write any document as one HTML file. Only an earlier report is ever replaced."""
+    path = Path(output).expanduser()
     try:
-        _check_output(path, stored.database.path)
-        _replace(path.resolve(), render(build_document(stored)))
+        _check_output(path)
+        _replace(path.resolve(), render(document))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from error
     return path
 
 
-def build_document(run: RunResult) -> Document:
+def build_document(run: RunResult | SideBySide) -> Document:
+    if isinstance(run, SideBySide):
+        return side_by_side_document(run)
     with run.database:
         document = _document_of_kind(run)
         return replace(
             document,
             sections=[*document.sections, provenance_section(run)],
+            notes=[f"Note: {run.note}"] * bool(run.note) + document.notes,
             warnings=document.warnings + [note for note in document.notes if SAME_CLOSE in note],
         )
 
@@ -68,15 +94,19 @@ def _document_of_kind(run: RunResult) -> Document:
     return account_document(run)
 
 
-def _check_output(path: Path, database: Path | None) -> None:
+def _check_output(path: Path) -> None:
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name one, such as report.html.")
-    if database:
-        own_files = {f"{database.resolve()}{ending}" for ending in ("", "-wal", "-shm")}
-        if str(path.resolve()) in own_files or (path.exists() and path.samefile(database)):
-            raise InputError(f"{path} is the database. Name another file for the report.")
+    # SQLite and an account's lock keep files that come and go, and may be empty.
+    if path.resolve().name.endswith(("-wal", "-shm", "-journal", ".lock")):
+        raise InputError(f"{path} would be taken for a part of a database. Name another file.")
+    if path.exists() and path.stat().st_size and not is_report(path):
+        raise InputError(
+            f"{path} exists and is not a report, so it was left as it is."
+            " Name another file, or delete that one first."
+        )
 
 
 def _replace(path: Path, text: str) -> None:

@@ -6,74 +6,107 @@ import math
 import numpy as np
 import pandas as pd
 
+from models.forecaster import Floats
 from trader.analysis import calls, wording
-from trader.analysis.performance import NO_SPREAD, Z_95, drawdown, excess_returns
-from trader.analysis.portfolio import Portfolio
-from trader.analysis.summary import TYPICAL_COST_BPS, replayed
-from trader.analysis.wording import Summary
+from trader.analysis.performance import NO_SPREAD, Z_95, drawdown
+from trader.analysis.portfolio import LEAST_COST_BPS, Portfolio
+from trader.analysis.wording import Summary, benchmark_name, benchmark_phrase
 from trader.reporting import figures
-from trader.reporting.document import Block, HeatMap, Plain, Section, Shaded
-from trader.reporting.figures import BLUE, BUY_AND_HOLD, GREY, PERCENT, RATIO, TEAL
-from trader.text.numbers import number, percent
+from trader.reporting.curves import (
+    FOLLOWS_DATES,
+    VIVID_MONTH,
+    VIVID_YEAR,
+    calendar_returns,
+    period_table,
+    shaded_return,
+)
+from trader.reporting.document import Block, HeatMap, Plain, Section
+from trader.reporting.figures import BLUE, GREY, PERCENT, RATIO, TEAL
+from trader.text.numbers import percent, plural
 from trader.text.terminal import Table
 
 DRAWDOWNS_SHOWN = 5
-# The return that gets a month's or a year's deepest shade. It is fixed, so noise stays pale.
-VIVID_MONTH, VIVID_YEAR = 0.1, 0.35
 # A rolling figure is noise over fewer periods or calls than this.
 LEAST_ROLLING = 20
 
 
-def performance_section(portfolio: Portfolio, summary: Summary, *, replayable: bool) -> Section:
-    equity, held, cash = (
-        portfolio.pnl["equity"],
-        portfolio.buy_and_hold,
-        portfolio.settings.trading.cash,
-    )
-    lines = _equity_lines(portfolio, replayable)
+def performance_section(portfolio: Portfolio, summary: Summary) -> Section:
+    settings, equity, held = portfolio.settings, portfolio.pnl["equity"], portfolio.buy_and_hold
+    lines = _equity_lines(portfolio, summary)
     falls = [
-        figures.line(drawdown(held, cash), BUY_AND_HOLD, GREY, 1),
-        figures.area(drawdown(equity, cash), "Strategy", BLUE),
+        figures.line(drawdown(held, settings.trading.cash), benchmark_name(settings), GREY, 1),
+        figures.area(drawdown(equity, settings.trading.cash), "Strategy", BLUE),
     ]
+    whole = wording.performance_table(summary)
     blocks = [
         Block(
             "Equity",
-            "The account's value at each close, against holding its targets."
+            f"The account's value at each close, against {benchmark_phrase(settings)}."
             + " The gap between the strategy's two lines is what costs take." * (len(lines) > 2),
             figures.equity_views(lines),
+            export="pnl",
         ),
         Block(
             "Drawdown",
-            "How far equity stands below its highest close so far. Grey is buy-and-hold.",
+            "How far equity stands below its highest close so far. Grey is the benchmark.",
             figures.timeline(falls, PERCENT, figures.SHORT, showlegend=False),
         ),
-        Block("Return and risk", "", wording.performance_table(summary), half=True),
-        Block("Trading", "", wording.trading_table(summary), half=True),
+        Block(
+            "Return and risk",
+            FOLLOWS_DATES,
+            period_table(whole, named_curves(whole, portfolio), _tallies(portfolio)),
+            half=True,
+        ),
+        Block(
+            "Skill and trading", "Over the whole run.", wording.trading_table(summary), half=True
+        ),
     ]
     return Section("Performance", blocks)
 
 
-def _equity_lines(portfolio: Portfolio, replayable: bool) -> list[Plain]:
-    settings, costs = portfolio.settings, portfolio.settings.costs
-    name, others = "Strategy", []
-    if replayable and len(portfolio.history.trades):
-        if costs.free_to_trade:
-            name, other = "Strategy, no costs", f"At {TYPICAL_COST_BPS:g} bp"
-            terms = settings.changed("costs", slippage_bps=TYPICAL_COST_BPS)
+def named_curves(whole: Table, portfolio: Portfolio) -> list[tuple[str, pd.Series, Portfolio]]:
+    """The equity behind each column of a run's table of return and risk."""
+    names, own, held = whole.header[1:], portfolio.pnl["equity"], portfolio.buy_and_hold
+    curves = [own, portfolio.equity_at_least_cost, held] if len(names) > 2 else [own, held]
+    return [(name, curve, portfolio) for name, curve in zip(names, curves, strict=True)]
+
+
+def _equity_lines(portfolio: Portfolio, summary: Summary) -> list[Plain]:
+    settings, pnl = portfolio.settings, portfolio.pnl
+    name, others = "Strategy", {}
+    if len(portfolio.history.trades) and not summary["ruined"]:
+        if summary["at_2bp"]:
+            name += ", after its costs" if summary["metrics"]["costs_paid"] else ", no costs"
+            others[f"At {LEAST_COST_BPS:g} bp"] = portfolio.equity_at_least_cost
         else:
-            name, other = "Strategy, after costs", "Before costs"
-            free = dict.fromkeys(("commission_bps", "slippage_bps", "per_order", "borrow_rate"), 0)
-            terms = settings.changed("costs", **free)
-        others = [
-            figures.equity_line(replayed(portfolio, terms)[0], other, TEAL, 1.1, legendrank=2)
-        ]
-    if settings.trading.fill == "same-close":
-        name += " (untradable)"
+            name += ", after costs"
+            opening = pnl["equity"].shift(fill_value=settings.trading.cash)
+            refund = ((pnl["fees"] + pnl["borrow"]) / opening).to_numpy()
+            others["Before costs"] = pd.Series(portfolio.recharged(-refund), pnl.index)
+    name += " (untradable)" * (settings.trading.fill == "same-close")
+    benchmark = benchmark_name(settings)
     return [
-        figures.equity_line(portfolio.buy_and_hold, BUY_AND_HOLD, GREY, 1.1, legendrank=3),
-        *others,
-        figures.equity_line(portfolio.pnl["equity"], name, BLUE, 1.8, legendrank=1),
+        figures.equity_line(portfolio.buy_and_hold, benchmark, GREY, 1.1, legendrank=3),
+        *(figures.equity_line(each, key, TEAL, 1.1, legendrank=2) for key, each in others.items()),
+        figures.equity_line(pnl["equity"], name, BLUE, 1.8, legendrank=1),
     ]
+
+
+def _tallies(portfolio: Portfolio) -> list[Plain]:
+    """The figures of trading that can be summed over any dates."""
+    pnl, results = portfolio.pnl, _outcomes(portfolio)
+    trades = portfolio.history.trades["date"].value_counts().reindex(pnl.index, fill_value=0)
+    hits, judged = np.nansum(results, axis=1).astype(int), np.isfinite(results).sum(axis=1)
+    return [
+        {"name": "hit rate", "values": hits, "outOf": judged},
+        {"name": "trades", "values": trades, "decimals": 0},
+        {"name": "costs paid", "values": (pnl["fees"] + pnl["borrow"]).round(3), "decimals": 0},
+    ]
+
+
+def _outcomes(portfolio: Portfolio) -> Floats:
+    moves = portfolio.on_each_day(lambda terms: calls.tradable_returns(portfolio.days, terms))
+    return calls.outcomes(portfolio.signals, moves)
 
 
 def consistency_section(portfolio: Portfolio) -> Section:
@@ -83,23 +116,11 @@ def consistency_section(portfolio: Portfolio) -> Section:
     if equity.index[0].year < equity.index[-1].year:
         blocks.append(_yearly(portfolio))
     if (spells := drawdown_spells(equity, cash)).size:
-        blocks.append(_worst_drawdowns(spells))
+        period = wording.period_name(portfolio.panel.periods_per_year)
+        blocks.append(_worst_drawdowns(spells, period))
     if window := rolling_window(portfolio):
         blocks[1:1] = [_rolling_sharpe(portfolio, window), _rolling_hit_rate(portfolio, window)]
     return Section("Consistency", blocks)
-
-
-def calendar_returns(equity: pd.Series, cash: float, period: str) -> pd.Series:
-    """By month ("M") or year ("Y"). The first and last may be parts of one."""
-    ends = equity.groupby(equity.index.to_period(period)).last()
-    before = ends.shift(fill_value=cash)
-    return ends / before.where(before > 0) - 1
-
-
-def shaded_return(value: float | None, vivid: float) -> Shaded:
-    if value is None or math.isnan(value):
-        return Shaded()
-    return Shaded(number(100 * value, ",.1f"), value / vivid)
 
 
 def _monthly(equity: pd.Series, cash: float) -> Block:
@@ -123,7 +144,7 @@ def _monthly(equity: pd.Series, cash: float) -> Block:
 def _yearly(portfolio: Portfolio) -> Block:
     curves = {
         "Strategy": (portfolio.pnl["equity"], BLUE),
-        BUY_AND_HOLD: (portfolio.buy_and_hold, GREY),
+        benchmark_name(portfolio.settings): (portfolio.buy_and_hold, GREY),
     }
     traces = []
     for name, (equity, colour) in curves.items():
@@ -147,9 +168,12 @@ def rolling_window(portfolio: Portfolio) -> int:
     return next((length for length in lengths if len(portfolio.pnl) >= 2 * length), 0)
 
 
+def window_words(portfolio: Portfolio, window: int) -> str:
+    return plural(window, wording.period_name(portfolio.panel.periods_per_year))
+
+
 def rolling_sharpe(portfolio: Portfolio, equity: pd.Series, window: int) -> pd.Series:
-    settings = portfolio.settings
-    recent = excess_returns(equity, settings.trading.cash, settings.costs.cash_rate).rolling(window)
+    recent = pd.Series(portfolio.excess_returns(equity), equity.index[1:]).rolling(window)
     # Running sums leave a trace of earlier returns in a spell that has none.
     spread = recent.std().where(recent.max() - recent.min() > NO_SPREAD)
     return recent.mean() / spread * math.sqrt(portfolio.panel.periods_per_year)
@@ -161,22 +185,20 @@ def _rolling_sharpe(portfolio: Portfolio, window: int) -> Block:
     luck = pd.Series(Z_95 * math.sqrt(portfolio.panel.periods_per_year / window), own.index)
     traces = [
         *figures.band(-luck, luck, "Luck", GREY),
-        figures.line(held, BUY_AND_HOLD, GREY, 1, digits=3),
+        figures.line(held, benchmark_name(portfolio.settings), GREY, 1, digits=3),
         figures.line(own, "Strategy", BLUE, digits=3),
     ]
     return Block(
         "Rolling Sharpe ratio",
-        f"Over the last {window} closes. With no edge it stays in the band 95% of the time.",
+        f"Over the last {window_words(portfolio, window)}. With no edge it stays in the band 95% of"
+        " the time.",
         figures.timeline(traces, RATIO),
         half=True,
     )
 
 
 def _rolling_hit_rate(portfolio: Portfolio, window: int) -> Block:
-    results = calls.outcomes(
-        portfolio.signals, calls.tradable_returns(portfolio.days, portfolio.settings)
-    )
-    judged = pd.DataFrame(results, portfolio.pnl.index)
+    judged = pd.DataFrame(_outcomes(portfolio), portfolio.pnl.index)
     hits, count = (each.sum(axis=1).rolling(window).sum() for each in (judged, judged.notna()))
     # Targets move together, so the band counts days, and not each day's calls.
     days = judged.notna().any(axis=1).rolling(window).sum()
@@ -188,10 +210,11 @@ def _rolling_hit_rate(portfolio: Portfolio, window: int) -> Block:
     ]
     return Block(
         "Rolling hit rate",
-        f"Calls that were right, fill to fill, in the last {window} closes. The band is a coin's.",
+        f"The share of positions that gained, over the last {window_words(portfolio, window)}."
+        " Tossing a coin stays in the band 95% of the time.",
         figures.timeline(traces, PERCENT, shapes=[figures.rule(y=0.5)])
         if enough.any()
-        else "There were too few calls.",
+        else "There were too few positions.",
         half=True,
     )
 
@@ -210,7 +233,7 @@ def drawdown_spells(equity: pd.Series, cash: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["depth", "peak", "trough", "recovery", "closes"])
 
 
-def _worst_drawdowns(spells: pd.DataFrame) -> Block:
+def _worst_drawdowns(spells: pd.DataFrame, period: str) -> Block:
     rows = [
         [
             *("not yet" if pd.isna(day) else f"{day:%Y-%m-%d}" for day in days),
@@ -222,6 +245,6 @@ def _worst_drawdowns(spells: pd.DataFrame) -> Block:
     return Block(
         "Worst drawdowns",
         "Each runs from a peak until equity is back at it.",
-        Table(["Peak", "Trough", "Recovered", "Closes", "Depth"], rows, left=3),
+        Table(["Peak", "Trough", "Recovered", f"{period.capitalize()}s", "Depth"], rows, left=3),
         half=True,
     )

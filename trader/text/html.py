@@ -22,12 +22,13 @@ def templates(*packages: str) -> Environment:
     environment.filters |= {
         "kind": lambda view: type(view).__name__,
         "css": _css,
-        "commands": _commands,
+        "commands": commands,
     }
     return environment
 
 
-def _commands(text: str) -> Markup:
+def commands(text: str) -> Markup:
+    """Escape `text`, and set the commands that it quotes as code."""
     return Markup(re.sub(r"`(trader [\w -]+)`", r"<code>\1</code>", str(escape(text))))
 
 

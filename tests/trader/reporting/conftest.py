@@ -3,6 +3,7 @@ import functools
 
 import pytest
 
+from tests.browser import browser, visit  # noqa: F401
 from tests.trader.reporting.scenarios import SCENARIOS
 
 

@@ -34,6 +34,7 @@ class Mean:
         return fit["means"]
 """
 SUBSET = {"kind": "subset-var", "lags": 2}
+PLAIN_CRITERION = {"search_charge": 0, "weighting": "none", "average": False}
 
 
 def backtest(prices=None, **sections):
@@ -111,7 +112,18 @@ SCENARIOS = {
         schedule={"window": 100, "retrain_every": 60},
     ),
     "custom": lambda: backtest(model={"kind": custom_kind(), "options": {"fail": 0.001}}),
-    "every fit fails": lambda: backtest(model={"kind": custom_kind(), "options": {"fail": 1}}),
+    "plain criterion": lambda: backtest(
+        simulate(160, "ABCDEF"),
+        model={"kind": "subset-var", "criterion": "aic", "effort": 0.05} | PLAIN_CRITERION,
+        schedule={"window": 120, "retrain_every": "week"},
+        trading={"targets": ["A", "B"]},
+    ),
+    "arma": lambda: backtest(
+        simulate(130, "ABC"),
+        model={"kind": "ensemble", "members": ["arma", "var"], "combine": "mean"},
+        schedule={"window": 100, "retrain_every": 60},
+        trading={"targets": ["A", "B"], "instruments": {"B": "C"}},
+    ),
     "same-close": lambda: backtest(trading={"fill": "same-close"}),
     "stand-in": lambda: backtest(simulate(200, "ABC"), trading={"instruments": {"A": "C"}}),
     "weekly": lambda: backtest(simulate(900), data={"frequency": "weekly"}),

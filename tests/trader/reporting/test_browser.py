@@ -1,93 +1,47 @@
 """Reports, as Chromium shows them."""
 
-import shutil
-
+import empyrical
 import pandas as pd
 import pytest
 
 import trader
+from tests.browser import (
+    DESKTOP,
+    PHONE,
+    axis_range,
+    chart,
+    dates_shown,
+    place_of,
+    rows_of,
+    settled,
+    swipe,
+    tip_at,
+)
 from tests.trader.reporting.scenarios import HOSTILE, account
-from trader.reporting.html import page_fragment
+from trader.text.numbers import percent, signed_percent
 
-sync_api = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
-
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-DESKTOP = {"viewport": {"width": 1240, "height": 900}}
-PHONE = {"viewport": {"width": 375, "height": 800}, "is_mobile": True, "has_touch": True}
-FIND_MARKS = """charts => charts.map(
-    chart => [chart.ariaLabel, !!chart.querySelector(".js-line, .point, .hm image")]
-)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        yield browser
-        browser.close()
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
-def show(browser):
-    """Open a run's report, and check that every chart is drawn and the page fits the screen.
+def show(visit):
+    def open_report(run, device=DESKTOP, now=None, path=""):
+        return visit(trader.report(run).absolute().as_uri(), device, now, path)
 
-    Any console message, dialog or request for another file fails the test.
-    """
-    problems, pages = [], []
-
-    def open_report(run, device=DESKTOP, now=None):
-        address = trader.report(run).absolute().as_uri()
-        page = browser.new_page(offline=True, **device)
-        pages.append(page)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: is_own(request.url, address) or problems.append(request))
-        if now:
-            page.clock.install(time=now)
-        page.goto(address)
-        marks = settled(page).locator(".chart:visible").evaluate_all(FIND_MARKS)
-        assert problems == []
-        assert marks
-        assert [title for title, is_drawn in marks if not is_drawn] == []
-        assert page.evaluate("document.documentElement.scrollWidth") == device["viewport"]["width"]
-        return page
-
-    yield open_report
-    for page in pages:
-        page.close()
-    assert problems == []
+    return open_report
 
 
-def is_own(url, address):
-    return url == address or url.startswith(("data:", "blob:"))
+def figure(text):
+    return float(text.replace(",", "").rstrip("%"))
 
 
-def settled(page):
-    page.wait_for_selector("body[aria-busy=false]")
-    return page
-
-
-def chart(page, title):
-    return page.locator(f'.chart[aria-label="{title}"]:visible')
-
-
-def axis_range(page, title, axis):
-    return chart(page, title).evaluate(f"chart => chart._fullLayout.{axis}.range")
+def days_between(one, other):
+    return abs((pd.Timestamp(one) - pd.Timestamp(other)).days)
 
 
 @pytest.mark.parametrize("name", ["custom", "one week", "ruin", "sweep of many", "hostile sweep"])
 def test_an_awkward_run_is_drawn_on_a_phone(show, scenario, name):
-    assert show(scenario(name), PHONE).locator("h1").is_visible()
+    assert show(scenario(name), PHONE).locator(".chart:visible .main-svg").count() > 0
 
 
 def test_dragging_zooms_every_timeline_and_a_double_click_undoes_it(show, scenario):
@@ -118,28 +72,135 @@ def test_dragging_zooms_every_timeline_and_a_double_click_undoes_it(show, scenar
     assert axis_range(page, "Equity", "xaxis") == axis_range(page, "Drawdown", "xaxis") == dates
 
 
-def test_on_a_phone_a_button_zooms_and_returns_can_start_from_the_view(show, scenario):
+def test_a_chosen_year_has_its_exact_dates_and_figures_and_survives_a_reload(show, scenario):
+    run = scenario("subset")
+    page = show(run)
+    returns, trades = run.returns["2019"], run.trades["date"].dt.year.eq(2019).sum()
+    in_cash = 0.02 * run.equity.index.diff().days.to_series(run.equity.index)["2019"] / 365
+
+    page.get_by_label("Period").select_option("2019")
+    page.reload()
+
+    assert dates_shown(settled(page)) == ["2019-01-01", "2019-12-31"]
+    chosen = page.locator(".chosen")
+    expect(chosen).to_contain_text("2019-01-02 to 2019-12-31, from the close of 2018-12-31")
+    expect(chosen).to_contain_text(f"trades {trades},")
+    assert page.locator(".whole").is_hidden()
+    assert {name: cells[0] for name, cells in rows_of(chosen).items()} == {
+        "Total return": signed_percent(empyrical.cum_returns_final(returns)),
+        "Return a year": signed_percent(empyrical.annual_return(returns)),
+        "Volatility": percent(empyrical.annual_volatility(returns)),
+        "Sharpe ratio": f"{empyrical.sharpe_ratio(returns - in_cash):.2f}",
+        "Worst drawdown": percent(empyrical.max_drawdown(returns)),
+    }
+    page.get_by_label("View of Equity", exact=True).select_option("Return in view")
+    drawn = chart(settled(page), "Equity").evaluate(
+        "chart => chart.data.at(-1).y[chart.data.at(-1).x.indexOf('2019-12-31')]"
+    )
+    assert drawn == pytest.approx(empyrical.cum_returns_final(returns), abs=1e-5)
+
+    page.get_by_label("From", exact=True).press_sequentially("03152019")
+    expect(chosen).to_contain_text("2019-03-15 to 2019-12-31, from the close of 2019-03-14")
+
+
+def test_fingers_select_pan_and_pinch_and_can_still_scroll(show, scenario):
     page = show(scenario("comparison"), PHONE)
-    assert page.locator("nav button:visible").all_inner_texts() == ["3M", "1Y", "All"]
-    last_day = scenario("comparison").equity.index[-1]
+    boxes = [each.bounding_box() for each in page.locator(".period > *").all()]
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 44
 
-    page.tap("text=3M")
+    def at(day):
+        return place_of(page, "Equity", day)
 
-    first, last = axis_range(settled(page), "Drawdown", "xaxis")
-    assert (pd.Timestamp(last) - last_day).days == 0
-    assert (last_day - pd.Timestamp(first)).days == 92
+    swipe(page, (at("2018-06-01"), at("2018-12-01")))
+    assert max(map(days_between, dates_shown(page), ["2018-06-01", "2018-12-01"])) <= 4
 
-    page.get_by_label("View of Equity").select_option("Return in view")
+    swipe(page, (at("2018-11-01"), at("2018-08-01")))
+    assert max(map(days_between, dates_shown(page), ["2018-09-01", "2019-03-03"])) <= 6
 
-    equity = scenario("comparison").equity[0][first:]
-    drawn = chart(settled(page), "Equity").evaluate("chart => chart.data[1].y.at(-1)")
-    assert drawn == pytest.approx(equity.iloc[-1] / equity.iloc[0] - 1, abs=1e-3)
+    swipe(page, (at("2018-11-15"), at("2018-10-01")), (at("2018-12-15"), at("2019-01-29")))
+    assert days_between(*dates_shown(page)) == pytest.approx(183 / 4, abs=4)
+    assert axis_range(page, "Drawdown", "xaxis") == axis_range(page, "Equity", "xaxis")
+
+    (x, y), dates, top = at(dates_shown(page)[1]), dates_shown(page), page.evaluate("scrollY")
+    swipe(page, ((x - 50, y), (x - 50, y - 150)))
+    assert (dates_shown(page), page.evaluate("scrollY") > top + 50) == (dates, True)
+
+
+def test_an_axis_fits_the_lines_that_are_not_hidden(show, scenario):
+    run = scenario("subset")
+    page = show(run)
+    for name in ("Strategy, after costs", "Before costs"):
+        chart(page, "Equity").locator(".traces", has_text=name).click()
+        expect(chart(page, "Equity").locator(".traces", has_text=name)).to_have_css(
+            "opacity", "0.5"
+        )
+
+    page.get_by_label("Period").select_option("2020")
+
+    held = run.portfolio.buy_and_hold["2020"]
+    room = (held.max() - held.min()) / 16
+    expected = [held.min() - room, held.max() + room]
+    assert axis_range(page, "Equity", "yaxis") == pytest.approx(expected, rel=1e-4)
+
+
+def test_pointing_tells_of_the_whole_fit_in_force_and_of_the_position(show, scenario):
+    run = scenario("plain criterion")
+    page, stored = show(run), run.models.query("equation == 'A'")
+    for fitted in stored["date"].unique()[-3:-1]:
+        terms = stored[stored["date"] == fitted].set_index("term")["coefficient"]
+        for day in (fitted, fitted + pd.offsets.Week(weekday=4)):
+            title, *lines = tip_at(page, "Predictors through time", f"{day:%Y-%m-%d}")
+            assert title.startswith(f"Fit of {fitted:%Y-%m-%d}: {len(terms)} term")
+            shown = {line.split(": ")[0]: figure(line.split()[1]) for line in lines}
+            assert shown == pytest.approx(terms.to_dict(), rel=0.01)
+
+    day = run.positions.index[run.positions["A"] < 0][3]
+    shares, weight = -run.positions.loc[day, "A"], run.weights.loc[day, "A"]
+    tip = " ".join(tip_at(page, "Positions over prices", f"{day:%Y-%m-%d}"))
+    assert f"Short {shares:,.6g} shares, {weight:.1%} of equity" in tip
+
+
+def test_a_tap_on_a_day_leads_to_its_explanation(show, scenario):
+    run = scenario("plain criterion")
+    page = show(run, PHONE)
+    trade = next(run.trades.query("symbol == 'B'")[3:].itertuples())
+    day = run.equity.index[run.equity.index.get_loc(trade.date) - 1]
+
+    page.touchscreen.tap(*place_of(page, "Equity", f"{day:%Y-%m-%d}"))
+    page.get_by_role("link", name=f"Explain {day:%Y-%m-%d}").tap()
+    page.get_by_role("button", name="B", exact=True).tap()
+    page.reload()
+
+    facts = rows_of(settled(page).locator(".explanation table").nth(1))
+    assert facts["Order"][0].endswith(f" {abs(trade.quantity):,.6g} shares")
+    assert facts["Its fill"][0].startswith(f"On {trade.date:%Y-%m-%d} at {trade.price:.6g}")
+    *terms, total = (figure(cells[-1]) for cells in rows_of(page.locator(".terms")).values())
+    forecast = run.signals.set_index(["date", "symbol"]).loc[(day, "B"), "forecast"]
+    assert total == pytest.approx(100 * forecast, rel=1e-3)
+    assert sum(terms) == pytest.approx(total, abs=0.002 * max(map(abs, terms)))
+    page.get_by_label("Day after").tap()
+    expect(page.locator(".explanation")).to_contain_text(f"The order of {day:%Y-%m-%d}")
+
+
+def test_all_menus_follow_a_target_across_models_and_instruments(show, scenario):
+    page = show(scenario("arma"))
+
+    def chosen():
+        titles = ("Positions over prices", "Predictors through time", "Coefficients", "Forecast")
+        return [page.get_by_label(f"View of {title}").input_value() for title in titles]
+
+    page.get_by_label("View of Positions over prices").select_option("C (for B)")
+    assert chosen() == ["C (for B)", "B, arma", "B, arma", "B, arma"]
+    expect(page.locator(".explanation h3").first).to_contain_text("C (for B)")
+
+    page.get_by_label("View of Forecast").select_option("A, var")
+    assert chosen() == ["A", "A, var", "var", "A, var"]
 
 
 def test_markup_in_symbols_stays_text_in_tables_labels_and_hovers(show, scenario):
     page = show(scenario("hostile"))
 
-    assert page.locator("script").count() == 3
+    assert page.locator("script:not([type])").count() == 2
     assert page.locator("main a").count() == 0
     assert set(HOSTILE) <= set(page.locator("td").all_text_contents())
     ticks = chart(page, "P&L by target and side").locator(".ytick").all_text_contents()
@@ -150,7 +211,7 @@ def test_markup_in_symbols_stays_text_in_tables_labels_and_hovers(show, scenario
         page.get_by_label("View of Positions over prices").select_option(label=symbol)
         prices = chart(settled(page), "Positions over prices")
         prices.locator(".nsewdrag").first.hover(force=True)
-        sync_api.expect(prices.locator(".hoverlayer")).to_contain_text(symbol)
+        expect(prices.locator(".hoverlayer")).to_contain_text(symbol)
         assert page.get_by_label("View of Forecast").input_value() == symbol
         assert page.locator("main a").count() == 0
 
@@ -170,7 +231,7 @@ def test_a_page_that_is_no_longer_rewritten_says_so(show, set_clock):
 
 def test_a_notebook_fragment_takes_the_colour_of_its_theme(browser, scenario, tmp_path):
     path = tmp_path / "notebook.html"
-    fragment = page_fragment(scenario("sweep").page())
+    fragment = scenario("sweep")._repr_html_()
     path.write_text(f'<body style="color: white; background: black">{fragment}', encoding="utf-8")
     page = browser.new_page(offline=True)
     page.goto(path.as_uri())

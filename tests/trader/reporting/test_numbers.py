@@ -13,9 +13,10 @@ from tests.trader.reporting.scenarios import backtest
 from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.summary import replayed
 from trader.reporting.execution import cost_curve
-from trader.reporting.figures import evenly
-from trader.reporting.returns import calendar_returns, drawdown_spells, rolling_sharpe
-from trader.reporting.sweep import half_sharpes
+from trader.reporting.curves import calendar_returns
+from trader.reporting.figures import evenly, rounded
+from trader.reporting.returns import drawdown_spells, rolling_sharpe
+from trader.reporting.sweep_equity import half_sharpes
 
 
 def gain(run):
@@ -122,7 +123,9 @@ def test_half_sharpe_ratios_match_empyrical(scenario):
     sweep = scenario("sweep")
     first, second = np.array_split(sweep.equity[2].pct_change().to_numpy()[1:], 2)
     expected = [empyrical.sharpe_ratio(first), empyrical.sharpe_ratio(second)]
-    assert half_sharpes(sweep).iloc[2].tolist() == pytest.approx(expected)
+    assert half_sharpes(sweep.equity, sweep.feasible, sweep.cell(-1)).iloc[
+        2
+    ].tolist() == pytest.approx(expected)
 
 
 def test_drawdowns_run_from_a_peak_to_its_recovery_deepest_first():
@@ -139,6 +142,13 @@ def test_drawdowns_run_from_a_peak_to_its_recovery_deepest_first():
 def test_a_single_losing_day_is_a_drawdown():
     equity = pd.Series([100.0, 99], pd.date_range("2020-01-01", periods=2))
     assert drawdown_spells(equity, 100)["depth"].tolist() == [pytest.approx(-0.01)]
+
+
+@given(value=st.floats(1e-12, 1e15), sign=st.sampled_from([-1, 1]), digits=st.integers(2, 8))
+def test_rounding_keeps_the_significant_digits_and_prints_no_more(value, sign, digits):
+    (short,) = rounded([sign * value], digits).tolist()
+    assert short == float(f"{short:.{digits}g}")
+    assert short == pytest.approx(sign * value, rel=5.01 / 10**digits, abs=0)
 
 
 @given(count=st.integers(1, 6000), most=st.integers(1, 500))

@@ -20,33 +20,51 @@ from tests.trader.reporting.scenarios import (
     sweep,
 )
 from trader.analysis.wording import SAME_CLOSE
-from trader.reporting import latest_model
-from trader.reporting.document import Figure
+from trader.reporting import execution, latest_model, predictors, sweep_equity
+from trader.reporting.document import Figure, built
+from trader.reporting.glossary import MEANINGS
+from trader.reporting.privacy import without_folders
 from trader.reporting.report import build_document
 
+HEAD_OF_FIRST_RELEASE = (
+    '<!doctype html>\n<html lang="en">\n<head>\n<meta http-equiv="Content-Security-Policy" content='
+    "\"default-src 'none'; script-src &#39;sha256-AA=&#39;; style-src 'unsafe-inline';"
+    ' img-src data: blob:">'
+)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
 
 def words(run):
+    return page_words(trader.report(run))
+
+
+def page_words(path):
     """What a reader sees, apart from the charts."""
-    page = trader.report(run).read_text(encoding="utf-8")
-    body = page[page.index("<main>") : page.index("</main>")]
+    page = path.read_text(encoding="utf-8")
+    body = re.sub("<script.*?</script>", "", page[page.index("<main>") : page.index("</main>")])
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 
 def blocks(run):
-    return {each.title: each for section in build_document(run).sections for each in section.blocks}
+    sections = map(built, build_document(run).sections)
+    return {each.title: each for section in sections for each in section.blocks}
+
+
+def views(block):
+    return {choice.label: view for choice, view in block.choices.items()}
 
 
 def traces(block, view=""):
-    return {trace.get("name"): trace for trace in block.named_views[view].traces}
+    return {trace.get("name"): trace for trace in views(block)[view].traces}
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_any_run_gives_its_verdict_first_and_its_settings_last(scenario, name):
     run = scenario(name)
     text = words(run)
-    assert text.startswith(" ".join(f"{run.page().title} {run.page().verdict}".split()))
+    assert text.startswith(" ".join(run.page().title.split()))
+    top = text[: len(run.page().title + run.page().verdict) + 50]
+    assert all(part in top for part in run.page().verdict.replace("`", "").split(". "))
     assert f"window={run.settings.schedule.window}" in text or "sweep" in name
     assert f"numpy {np.__version__}" in text[-300:]
     assert not re.search(r"\b(nan|inf|None|NaT)\b", text)
@@ -57,7 +75,7 @@ def test_every_chart_says_how_to_read_it(scenario, name):
     charts = [
         block
         for block in blocks(scenario(name)).values()
-        if any(isinstance(view, Figure) for view in block.named_views.values())
+        if any(isinstance(view, Figure) for view in block.choices.values())
     ]
     assert charts
     assert all(block.caption for block in charts)
@@ -69,9 +87,9 @@ def test_every_chart_says_how_to_read_it(scenario, name):
         ("no trades", "No trades were made."),
         ("one week", "Too short to judge, at 5 days."),
         ("ruin", "Ruined: the account lost all its equity"),
-        ("every fit fails", "fit failed: Mean, line 11: ValueError: <b>no fit</b>"),
+        ("custom", "fit failed: Mean, line 11: ValueError: <b>no fit</b>"),
         ("same-close", SAME_CLOSE),
-        ("sweep", f"In 4 cells: {SAME_CLOSE}"),
+        ("sweep", f"In 4 runs: {SAME_CLOSE}"),
         ("sweep", "not run"),
         ("changed account", "it is not replayed at other fills or costs"),
     ],
@@ -105,21 +123,126 @@ def test_each_fill_is_drawn_as_its_own_backtest_would_be(scenario):
 def test_equity_before_costs_is_that_of_a_free_backtest():
     charged = backtest(costs={"commission_bps": 5, "per_order": 2, "borrow_rate": 0.1})
     drawn = traces(blocks(charged)["Equity"], "Linear")
-    np.testing.assert_allclose(drawn["Before costs"]["y"], backtest().pnl["equity"], rtol=1e-5)
+    assert charged.equity.iloc[-1] < 0.9 * drawn["Before costs"]["y"][-1]
+    # Refunding each day's costs does not resize the open positions, as a real backtest would.
+    np.testing.assert_allclose(drawn["Before costs"]["y"], backtest().pnl["equity"], rtol=2e-3)
     np.testing.assert_allclose(
         drawn["Strategy, after costs"]["y"], charged.pnl["equity"], rtol=1e-5
     )
 
 
-def test_the_predictor_map_holds_the_stored_coefficients(scenario):
+def mapped_terms(run, target):
+    (heat,) = views(blocks(run)["Predictors through time"])[target].traces
+    fits = heat["fits"]
+    keys = zip(fits["dates"][fits["fit"]], np.array(heat["names"])[fits["term"]], strict=True)
+    return dict(zip(keys, fits["value"], strict=True))
+
+
+def test_the_predictor_map_holds_every_term_of_every_fit(scenario, monkeypatch):
+    run = scenario("plain criterion")
+    stored = run.models.query("equation == 'A'").set_index(["date", "term"])["coefficient"]
+    monkeypatch.setattr(predictors, "MOST_ROWS", 3)
+    assert mapped_terms(run, "A") == pytest.approx(stored.to_dict(), rel=0.01)
+
+
+def test_a_map_without_room_has_the_latest_fits_whole_and_says_so(scenario, monkeypatch):
+    run = scenario("plain criterion")
+    every = mapped_terms(run, "A")
+    monkeypatch.setattr(predictors, "MOST_WORK", 300)
+    first = min(day for day, _ in mapped_terms(run, "A"))
+    assert first > min(day for day, _ in every)
+    assert mapped_terms(run, "A") == {key: each for key, each in every.items() if key[0] >= first}
+    assert f"from {first:%Y-%m-%d} on" in blocks(run)["Predictors through time"].caption
+
+
+def test_an_averaged_fit_shows_its_likely_terms_and_not_its_tiny_ones(scenario):
     run = scenario("subset")
-    stored = run.models.query("equation == 'A' and term == 'B(1)'")["coefficient"]
+    assert {term for _, term in mapped_terms(run, "A")} < set(run.models["term"])
+    first = views(blocks(run)["Likely terms"])["subset-var"].rows[0]
+    assert first[:4] == ["A", "B(1)", "yes", "100%"]
 
-    (heat,) = blocks(run)["Predictors through time"].views["A"].traces
 
-    assert heat["y"][0].startswith("B(1)")
-    kept = heat["z"][0] != 0
-    np.testing.assert_allclose(heat["customdata"][0][kept], stored, rtol=0.05)
+def test_a_large_run_is_replayed_over_its_latest_days(scenario, monkeypatch):
+    monkeypatch.setattr(execution, "DAYS_REPLAYED", 50)
+    run = backtest()
+    start = run.equity.index[-50].date()
+    later = backtest(trading={"start": start, "fill": "next-close"})
+    (drawn,) = (
+        each for name, each in traces(blocks(run)["Equity by fill"]).items() if "next-c" in name
+    )
+    np.testing.assert_allclose(drawn["y"], later.equity, rtol=1e-5)
+
+
+def test_a_large_sweep_reads_the_equity_of_a_sample_from_best_to_worst(scenario, monkeypatch):
+    run = scenario("sweep of many")
+    monkeypatch.setattr(sweep_equity, "CLOSES_READ", 5 * len(run.equity))
+    drawn = list(traces(blocks(run)["Equity of the combinations"], "Linear"))
+    assert (len(drawn), drawn[3]) == (6, run.ranked[-1].label)
+    assert drawn[-1] == f"Best: {run.best.label}"
+
+
+def test_a_sweep_over_targets_is_titled_and_ranked_as_its_verdict_is(scenario):
+    run = sweep({"trading.targets": ["B", "C", "A"]}, simulate(200, "ABC", lead=0.8))
+    winner = run.cells.sort_values("sharpe").iloc[-1]
+    assert winner["trading.targets"] == "A"
+    assert ": A, " in build_document(run).title
+    ranking = blocks(run)["3 runs, best first"].views.rows
+    assert [int(row[0]) for row in ranking] == [each.stored.id for each in run.ranked]
+
+
+def test_a_rebalanced_benchmark_and_weekly_bars_are_called_what_they_are(scenario):
+    assert "buy-and-hold" not in words(scenario("subset")).lower()
+    assert "Rebalanced monthly" in traces(blocks(scenario("subset"))["Equity"], "Linear")
+    assert not re.search(r"\d (trading )?days|Days held", words(scenario("weekly")))
+
+
+def test_every_headline_figure_is_explained_where_it_stands(scenario):
+    for name in ("subset", "sweep", "account"):
+        text = words(scenario(name))
+        for tile in build_document(scenario(name)).tiles:
+            assert f"{tile.value} {tile.detail} {MEANINGS[tile.label]}" in text
+
+
+def test_stored_runs_are_reported_side_by_side(cli):
+    first, second = backtest(), backtest(model={"lags": 2})
+    assert "report-1-2.html" in cli("report", 1, 2).out
+    assert "model.lags 1 2" in words([first, 2])
+    drawn = traces(blocks(trader.compare_runs(1, 2))["Equity"], "Linear")["Run 2"]
+    np.testing.assert_allclose(drawn["y"], second.equity / 100_000, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("/home/ann/My Prices/A.csv, line 3: 04/04/2023", "A.csv, line 3: 04/04/2023"),
+        (r"Cannot read 'C:\Users\Ann Lee\A.csv'", "Cannot read 'A.csv'"),
+        ("/a/x.csv has 1/2 and /b/c/y.csv too", "x.csv has 1/2 and y.csv too"),
+        ("BTC/USD, /ES, /NQ and MSE / zero", "BTC/USD, /ES, /NQ and MSE / zero"),
+    ],
+)
+def test_folders_are_taken_out_of_text(text, public):
+    assert without_folders(text) == public
+
+
+def test_a_published_page_tells_of_a_failure_without_folders_and_of_a_pause_and_a_close(cli, set_clock):
+    set_clock("2018-07-03 01:00")
+    config, dates = account(3, paper={"report": "page.html"})
+    step = ("paper", "step", config, "--as-of", dates[125].date())
+    prices = Path("A.csv").read_bytes()
+
+    Path("A.csv").write_text("junk", encoding="utf-8")
+    cli(*step, code=2)
+    assert re.search("failed.*A.csv", page_words(Path("page.html")))
+    assert Path.cwd().name not in Path("page.html").read_text(encoding="utf-8")
+
+    Path("A.csv").write_bytes(prices)
+    for command, status in (("pause", "paused"), ("resume", "active"), ("close", "closed")):
+        cli("paper", command, config)
+        cli(*step)
+        text = page_words(Path("page.html"))
+        assert f"({status})" in text
+        assert ("is paused" in text) == (status == "paused")
+    assert "Orders for" not in text
 
 
 def test_the_first_forecast_drawn_is_the_one_that_was_traded(scenario):
@@ -134,8 +257,8 @@ def test_the_first_forecast_drawn_is_the_one_that_was_traded(scenario):
 
 
 def test_each_member_of_an_ensemble_is_examined(scenario):
-    names = ["A, arma", "A, arma-garch", "A, xgboost-var", "A, var", "A, var (2)"]
-    assert list(blocks(scenario("ensemble"))["Residuals"].views) == names
+    names = ["A, arma", "A, arma-garch", "A, xgboost-var", "A, var, member 5", "A, var, member 6"]
+    assert list(views(blocks(scenario("ensemble"))["Residuals"])) == names
 
 
 def test_failed_fits_get_a_row_of_the_map(scenario):
@@ -150,7 +273,11 @@ def test_a_changed_account_is_not_replayed_and_its_new_model_is_examined(scenari
     shown = blocks(scenario("changed account"))
     assert "Equity by fill" not in shown
     assert "Equity by fill" in blocks(scenario("account"))
-    assert list(traces(shown["Equity"], "Linear")) == ["Buy-and-hold", "Strategy"]
+    assert list(traces(shown["Equity"], "Linear")) == [
+        "Rebalanced monthly",
+        "Before costs",
+        "Strategy, after costs",
+    ]
     assert "Residuals" in shown
 
 
@@ -188,11 +315,11 @@ def test_an_account_is_ranked_from_cached_fits_or_not_at_all(monkeypatch):
         patch.setattr(trader.VAR, "fit", lambda *_: pytest.fail("The report fitted a model."))
         assert "not ranked" in words(HOSTILE[0])
     rank = trader.paper.status(config).expectation["rank"]
-    assert f"above {rank:.0%} of" in words(HOSTILE[0])
+    assert f"better than {rank:.0%} of" in words(HOSTILE[0])
 
 
 def test_a_cell_says_that_it_is_one_of_many():
-    assert "one cell of a sweep" in words(sweep({"model.lags": [1, 2]}).cell(1))
+    assert "one of the runs of a sweep" in words(sweep({"model.lags": [1, 2]}).cell(1))
 
 
 def test_twenty_years_of_thirty_targets_stay_under_8_mb():
@@ -241,13 +368,13 @@ def test_a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode(scenario):
 
 @posix_only
 def test_a_reader_of_the_old_page_is_not_disturbed_and_a_link_is_followed(scenario):
-    Path("real.html").write_text("old", encoding="utf-8")
+    old = trader.report(scenario("one week"), "real.html").read_text(encoding="utf-8")
     Path("link.html").symlink_to("real.html")
     with Path("real.html").open(encoding="utf-8") as reader:
         trader.report(scenario("one day"), "link.html")
-        assert reader.read() == "old"
+        assert reader.read() == old
     assert Path("link.html").is_symlink()
-    assert Path("real.html").stat().st_size > 1_000_000
+    assert Path("real.html").read_text(encoding="utf-8") != old
 
 
 def test_a_failed_write_leaves_the_old_page_and_no_draft(scenario, monkeypatch):
@@ -256,19 +383,32 @@ def test_a_failed_write_leaves_the_old_page_and_no_draft(scenario, monkeypatch):
         raise OSError(28, "No space left on device")
 
     run = scenario("one day")
-    Path("page.html").write_text("old", encoding="utf-8")
+    old = trader.report(run, "page.html").read_bytes()
     monkeypatch.setattr(Path, "write_bytes", disk_full)
     with pytest.raises(trader.InputError, match=r"page\.html: No space left"):
         trader.report(run, "page.html")
-    assert [(each.name, each.read_text()) for each in Path().iterdir()] == [("page.html", "old")]
+    assert [(each.name, each.read_bytes()) for each in Path().iterdir()] == [("page.html", old)]
+
+
+def test_only_an_earlier_report_is_overwritten(cli):
+    config, _ = account(1)
+    cli("db", "backup", "backup.html")
+    Path("index.html").write_text("<!doctype html>\n<title>My site</title>", encoding="utf-8")
+    for name in (config, "A.csv", "backup.html", "index.html"):
+        before = Path(name).read_bytes()
+        assert "is not a report" in cli("report", 1, "-o", name, code=2).err
+        assert Path(name).read_bytes() == before
+
+    Path("old.html").write_text(HEAD_OF_FIRST_RELEASE, encoding="utf-8")
+    assert "Account" in page_words(trader.report(1, "old.html"))
 
 
 @pytest.mark.parametrize(
     ("output", "message"),
     [
         ("absent/page.html", "there is no folder absent"),
-        ("trader.db", "is the database"),
-        ("trader.db-wal", "is the database"),
+        ("trader.db", "is not a report"),
+        ("trader.db-wal", "a part of a database"),
         (".", "is not a file"),
     ],
 )

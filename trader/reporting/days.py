@@ -1,0 +1,196 @@
+"""Explain a day: from the fit and its terms to the order, the position and the P&L."""
+
+import itertools
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+import pandas as pd
+
+from models.forecaster import Floats
+from trader.analysis.attribution import daily_pnl
+from trader.analysis.wording import model_name
+from trader.engine.horizon import held_days
+from trader.reporting import fits
+from trader.reporting.contributions import Spell
+from trader.reporting.document import Block, DayPicker, Plain, Section
+from trader.reporting.figures import rounded
+from trader.reporting.privacy import without_folders
+from trader.results.backtest import Result
+
+if TYPE_CHECKING:
+    from trader.accounts.statement import Statement
+
+# A file explains its latest days, as far as these limits allow. Each is summed over the targets.
+MOST_DAYS, MOST_FITS, MOST_PRODUCTS = 16_000, 3_000, 1_000_000
+# The contributions that are listed by name, over all days. The smallest are given as one sum.
+TERMS_LISTED, MOST_TERMS_A_DAY = 180_000, 31
+# The share of a forecast by which its terms may miss it through rounding.
+ROUNDING = 1e-6
+
+
+def day_section(result: Result) -> Section:
+    days = Days(result)
+    caption = (
+        "Pick a date and a target. A forecast is made at the close, its sign is the signal, and an"
+        " order follows when the position must change. SPY(1) stands for SPY's latest return,"
+        " SPY(2) for the one before, and a term's contribution is that times its coefficient."
+    )
+    picker = DayPicker(result.portfolio.pnl.index, days.explain, days.in_file())
+    return Section(
+        "Explain a day", [Block("From forecast to P&L", caption, picker, export="signals")]
+    )
+
+
+class Days:
+    """A run's days, by their row in its P&L."""
+
+    def __init__(self, result: Result) -> None:
+        self._result, self._portfolio = result, result.portfolio
+        self._dates = result.portfolio.pnl.index
+        self._retrainings = fits.retraining_days(result)
+
+    def in_file(self) -> range:
+        """The latest rows that a report has room for."""
+        settings, panel = self._result.settings, self._result.panel
+        models, targets = settings.model.get("members", [settings.model]), len(settings.traded)
+        terms = sum(len(panel.symbols) * model.get("lags", 0) + 1 for model in models)
+        length = max(1, min(MOST_DAYS, MOST_PRODUCTS // terms) // targets)
+        most_fits = max(1, MOST_FITS // (targets * len(models) * held_days(settings, panel)))
+        first_fit = self._dates.searchsorted(self._retrainings[-most_fits:][0])
+        return range(max(len(self._dates) - length, first_fit), len(self._dates))
+
+    def explain(self, rows: range) -> Plain:
+        """What day.js shows. Each array has an item for each of `rows`."""
+        portfolio, within = self._portfolio, slice(rows.start, rows.stop)
+        spells = list(self._spells(self._dates[within]))
+        lengths = [len(spell.days) for spell in spells]
+        pnl = np.diff(portfolio.equity, prepend=self._result.settings.trading.cash)[within]
+        horizons = zip(*(spell.horizons() for spell in spells), strict=True)
+        contributions = zip(*(spell.contributions() for spell in spells), strict=True)
+        most = min(MOST_TERMS_A_DAY, TERMS_LISTED // (len(rows) * portfolio.signals.shape[1]))
+        return {
+            "dates": self._dates[within],
+            "fitName": np.repeat([model_name(spell.settings) for spell in spells], lengths),
+            "fitDate": pd.DatetimeIndex([each.panel.dates[each.fitted] for each in spells]).repeat(
+                lengths
+            ),
+            "equity": portfolio.equity[within].round(2),
+            "pnl": pnl.round(2),
+            "other": (pnl - self._pnl[within].sum(axis=1)).round(2),
+            "unfilledOn": self._unfilled_on(),
+            "targets": [
+                self._target(column, within)
+                | {"horizon": np.concatenate(words)}
+                | _listed(parts, portfolio.forecasts[within, column], most)
+                for column, (words, parts) in enumerate(zip(horizons, contributions, strict=True))
+            ],
+        }
+
+    def _spells(self, dates: pd.DatetimeIndex) -> Iterator[Spell]:
+        changes = [pd.Timestamp(after) for after, _ in self._portfolio.terms if after]
+        in_force = self._retrainings.searchsorted(dates, side="right") - 1
+        starts = {*np.flatnonzero(np.diff(in_force)) + 1, *dates.searchsorted(changes, "right")}
+        edges = sorted({0, *starts, len(dates)})
+        used = self._retrainings[np.unique(in_force)]
+        retrainings = dict(zip(used, fits.retrainings(self._result, used), strict=True))
+        for first, end in itertools.pairwise(edges):
+            settings, panel = fits.terms_on(self._result, dates[first])
+            day, row = self._retrainings[in_force[first]], panel.row(dates[first])
+            fitted = panel.row(fits.window_end(self._result, day))
+            yield Spell(settings, panel, retrainings[day], fitted, slice(row, row + end - first))
+
+    def _target(self, column: int, within: slice) -> Plain:
+        portfolio, settings = self._portfolio, self._result.settings
+        target, traded = settings.trading.targets[column], settings.traded[column]
+        signals = portfolio.history.signals
+        width = len(settings.traded)
+        signals = signals.iloc[within.start * width : within.stop * width]
+        reasons = signals.loc[signals["symbol"] == target, "reason"].fillna("").tolist()
+        return {
+            "name": target,
+            "label": fits.target_choice(settings, target).label,
+            "inPercent": settings.data.transform_of(target) == "return",
+            "forecast": rounded(portfolio.forecasts[within, column]),
+            "reason": [without_folders(reason).rstrip(".") or None for reason in reasons],
+            "signal": portfolio.signals[within, column].astype(int),
+            "shares": rounded(portfolio.shares.to_numpy()[within, column], 6),
+            "weight": portfolio.weights[within, column].round(4),
+            "close": rounded(portfolio.days.close[within, portfolio.days.symbols.index(traded)], 6),
+            "pnl": self._pnl[within, column].round(2),
+            "trades": self._trades(traded, self._dates[within]),
+        }
+
+    def _trades(self, symbol: str, dates: pd.DatetimeIndex) -> Plain:
+        """Those that were ordered or filled on `dates`. An open order has no date of its fill."""
+        trades = self._orders.get(symbol, self._no_orders)
+        trades = trades[(trades["ordered"] <= dates[-1]) & ~(trades["date"] < dates[0])]
+        days = {name: trades[name].to_numpy("datetime64[D]") for name in ("ordered", "date")}
+        return {
+            **{name: np.where(np.isnat(day), "", day.astype(str)) for name, day in days.items()},
+            **{name: rounded(trades[name], 6) for name in ("quantity", "price")},
+            "fee": trades["fee"].to_numpy().round(2),
+            "fill": trades["fill"].fillna("").tolist(),
+        }
+
+    @cached_property
+    def _pnl(self) -> Floats:
+        return np.asarray(daily_pnl(self._portfolio))
+
+    @cached_property
+    def _orders(self) -> dict[str, pd.DataFrame]:
+        """By symbol: its trades with the close that `ordered` each, then any open order."""
+        trades = self._portfolio.history.trades
+        waited = trades["fill"].isin(["next-open", "next-close"]).to_numpy()
+        orders = trades.assign(
+            ordered=self._dates[self._dates.get_indexer(trades["date"]) - waited]
+        )
+        if self._result.row.kind == "paper":
+            pending, days = cast("Statement", self._result).orders, self._portfolio.days
+            # They are in today's shares, and trades are on the basis first stored.
+            factor = days.split_factor[-1, days.columns(pending["symbol"].tolist())]
+            still_open = {"quantity": pending["quantity"] / factor, "ordered": self._dates[-1]}
+            orders = pd.concat([orders, pending[["symbol"]].assign(**still_open)])
+        return dict(list(orders.groupby("symbol")))
+
+    @property
+    def _no_orders(self) -> pd.DataFrame:
+        none = self._portfolio.history.trades[:0]
+        return none.assign(ordered=none["date"])
+
+    def _unfilled_on(self) -> str | None:
+        """A backtest stores no order of its last day, unless that fills at once."""
+        if self._result.row.kind == "paper" or self._result.settings.trading.fill == "same-close":
+            return None
+        return f"{self._dates[-1]:%Y-%m-%d}"
+
+
+def _listed(
+    spells: tuple[tuple[list[str], Floats, str], ...], forecasts: Floats, most: int
+) -> Plain:
+    """Each day's `most` largest contributions, the sum of the rest, and what no term gives."""
+    names: dict[str, int] = {}
+    most = min(most, max(len(terms) for terms, _, _ in spells))
+    term, listed = np.zeros((len(forecasts), most), int), np.zeros((len(forecasts), most))
+    total, size, count = np.zeros((3, len(forecasts)))
+    remainder_names, first = [], 0
+    for terms, values, other in spells:
+        days = slice(first, first := first + len(values))
+        codes = np.array([names.setdefault(name, len(names)) for name in terms], int)
+        largest = np.argsort(-np.abs(values), axis=1)[:, :most]
+        term[days, : largest.shape[1]] = codes[largest]
+        listed[days, : largest.shape[1]] = np.take_along_axis(values, largest, axis=1)
+        total[days], size[days] = values.sum(axis=1), np.abs(values).sum(axis=1)
+        count[days] = np.count_nonzero(values, axis=1)
+        remainder_names += [other or "not explained by the stored fit"] * len(values)
+    others, remainder = (count - most).clip(min=0).astype(int), forecasts - total
+    return {
+        "names": list(names),
+        "term": term,
+        "contribution": rounded(listed),
+        "others": others,
+        "rest": rounded(np.where(others, total - listed.sum(axis=1), 0)),
+        "remainder": rounded(np.where(np.abs(remainder) > ROUNDING * size, remainder, 0)),
+        "remainderName": remainder_names,
+    }

@@ -1,0 +1,1 @@
+"""The dashboard: a local, read-only web server over the database."""
