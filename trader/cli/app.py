@@ -19,6 +19,7 @@ from trader.cli.prices import prices
 from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, sweep
 from trader.cli.runs import export, name, note, report, runs, show
+from trader.cli.serve import serve
 from trader.core.errors import EXPECTED_ERRORS
 from trader.text.escaping import printable
 
@@ -41,6 +42,7 @@ for command in (
     fit,
     leads,
     report,
+    serve,
     runs,
     show,
     name,

@@ -2,6 +2,7 @@
 
 from trader.accounts.statement import Statement
 from trader.analysis.wording import period_name
+from trader.mirror.books import broker_books
 from trader.reporting import figures
 from trader.reporting.document import Block, Document, Section, Tile
 from trader.reporting.single_run import run_sections, run_tiles
@@ -32,10 +33,26 @@ def account_document(statement: Statement) -> Document:
         verdict,
         _tiles(statement),
         page.notes + [CHANGED_TERMS] * (not replayable),
-        [Section("Account", blocks), *run_sections(statement, replayable=replayable)],
+        [
+            Section("Account", blocks),
+            *_broker(statement),
+            *run_sections(statement, replayable=replayable),
+        ],
         warnings=warnings,
         expires=health.expires.isoformat() if health.expires and not health.stale else None,
     )
+
+
+def _broker(statement: Statement) -> list[Section]:
+    """The broker's books beside the account's, if it is linked to one."""
+    books = broker_books(statement.database, statement.health.name)
+    if books is None:
+        return []
+    page = books.page()
+    blocks = [Block(table.title, "", table) for table in page.tables]
+    return [
+        Section("Broker", blocks, list(filter(None, [f"{page.title}.", page.verdict, *page.notes])))
+    ]
 
 
 def _tiles(statement: Statement) -> list[Tile]:
