@@ -13,8 +13,7 @@ from pydantic import Field
 from models.errors import ModelError, SetupError
 from models.forecaster import Fit, Floats, Forecaster, Term
 from models.inputs import finite_values
-from models.lags import lag_matrix, regressor_names
-from models.linear import latest_regressors
+from models.lags import lag_matrix, latest_regressors, regressor_names
 
 if TYPE_CHECKING:
     import xgboost

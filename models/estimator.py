@@ -18,8 +18,8 @@ from models.errors import ModelError
 from models.estimator_names import build_estimator, configured
 from models.forecaster import Fit, Floats, Returns, Term
 from models.inputs import finite_values
-from models.lags import lag_matrix, regressor_names
-from models.linear import latest_regressors, weighted_lags
+from models.lags import lag_matrix, latest_regressors, regressor_names
+from models.linear import weighted_lags
 from models.user_code import UserModel, users_code
 
 MIN_ROWS = 10

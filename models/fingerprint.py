@@ -12,6 +12,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -104,6 +105,8 @@ class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
             content = [value.__name__, value.__bases__, members]
         elif isinstance(value, CodeType):
             content = [value.co_code, value.co_consts, value.co_names, value.co_exceptiontable]
+        elif isinstance(value, cached_property):
+            content = [value.func]
         elif isinstance(value, ModuleType):
             content = [value.__name__]
         elif callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):  # as by `cache`

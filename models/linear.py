@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Fit, Floats, Returns, Term
-from models.lags import lag_matrix, regressor_names
+from models.lags import latest_regressors, regressor_names
 
 
 class LinearFit(Fit):
@@ -66,12 +66,6 @@ def weights_ahead(weights: Floats, equation: int, step: int) -> Floats:
         aged = np.concatenate([row[:1], row[1 + width :], np.zeros(width)])
         row = aged + row[1 : 1 + width] @ weights
     return row
-
-
-def latest_regressors(returns: Floats, lags: int, days: int) -> Floats:
-    """The regressors from which each of the last `days` rows forecasts the next: (days, K)."""
-    tomorrow = np.zeros(returns.shape[1])
-    return lag_matrix(np.vstack([returns[len(returns) + 1 - days - lags :], tomorrow]), lags)[0]
 
 
 def weighted_lags(weights: Floats, returns: Floats, series: list[str], days: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Where fits run: here, in threads, in processes or on a Dask cluster."""
 
+import itertools
 import logging
 import os
 from collections import deque
@@ -7,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from models.errors import ModelError, SetupError
@@ -46,9 +48,21 @@ class Workers:
 
         cores = min(self.jobs or loky.cpu_count(), len(models), 4 * loky.cpu_count())
         if any(model.holds_gil for model in models):
-            yield from _in_processes(cores, tasks)
+            yield from _in_processes(cores, tasks, 128 * cores)
         else:
             yield from _in_threads(cores, tasks)
+
+    def in_processes(
+        self, tasks: Iterable[Callable[[], Outcome]]
+    ) -> Generator[Outcome, None, None]:
+        """Run long tasks of plain Python on this machine's cores, and yield in their order."""
+        import loky
+
+        cores = min(self.jobs or loky.cpu_count(), loky.cpu_count())
+        if cores == 1:
+            yield from (task() for task in tasks)
+        else:
+            yield from _in_processes(cores, tasks, 3 * cores)
 
 
 def _submitted(
@@ -73,22 +87,28 @@ def _in_threads(cores: int, tasks: Iterable[Callable[[], Outcome]]) -> Iterator[
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _in_processes(cores: int, tasks: Iterable[Callable[[], Outcome]]) -> Iterator[Outcome]:
-    import loky
+def _in_processes(
+    cores: int, tasks: Iterable[Callable[[], Outcome]], depth: int
+) -> Iterator[Outcome]:
+    from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 
     # Whatever a worker prints, even from C, goes to stderr and not among the results.
-    pool = loky.ProcessPoolExecutor(
-        cores, timeout=IDLE_SECONDS, initializer=os.dup2, initargs=(2, 1)
-    )
+    pool = ProcessPoolExecutor(cores, timeout=IDLE_SECONDS, initializer=os.dup2, initargs=(2, 1))
+    tasks, unfinished = itertools.tee(tasks)
     try:
-        yield from (future.result() for future in _submitted(pool, tasks, 128 * cores))
-    except BrokenExecutor:
+        for future in _submitted(pool, tasks, depth):
+            yield future.result()
+            next(unfinished)
+    except TerminatedWorkerError:
         raise SetupError(
-            "A process that was fitting models died: it was killed, ran out of memory or crashed."
+            "A worker process died: it was killed, ran out of memory or crashed."
             f" {RESUME} Fewer --jobs need less memory."
         ) from None
+    except (PicklingError, BrokenExecutor):  # as for a notebook's function under `functools.cache`
+        log.info("The model cannot be sent to other processes, so it is fitted on one core.")
     finally:
         pool.shutdown(kill_workers=True)
+    yield from (task() for task in unfinished)
 
 
 def _on_cluster(address: str, tasks: Iterable[Callable[[], Outcome]]) -> Iterator[Outcome]:

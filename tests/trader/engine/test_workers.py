@@ -103,7 +103,7 @@ def test_prints_stay_out_of_the_results(capfd, jobs):
 
 def test_a_killed_worker_is_a_clear_error(cli):
     config = forecaster("os.kill(os.getpid(), 9)")
-    assert "fitting models died" in cli("backtest", config, "--jobs", 2, code=2).err
+    assert "worker process died" in cli("backtest", config, "--jobs", 2, code=2).err
     assert stored_fits() == 0
 
 

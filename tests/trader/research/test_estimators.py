@@ -1,5 +1,6 @@
 """Any estimator or forecaster object as the model."""
 
+import functools
 import importlib
 import json
 import sqlite3
@@ -156,6 +157,12 @@ def test_a_notebooks_class_is_cached_until_anything_that_it_runs_is_edited():
         notebook_class()(size=2),
     ]
     assert [backtest(each).cached_fits for each in edited] == [0, 0, 0, 0]
+
+
+def test_an_object_that_cannot_reach_a_worker_is_fitted_here():
+    follow = notebook_class()
+    follow.unused = functools.cache(lambda: 0)
+    assert forecasts(backtest(follow(), jobs=2)).equals(forecasts(backtest(notebook_class()())))
 
 
 def test_an_edit_to_an_imported_module_refits(monkeypatch):
