@@ -43,3 +43,20 @@ def set_clock(monkeypatch):
         monkeypatch.setattr("trader.core.clock.now", lambda: frozen)
 
     return stop_at
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    """Where CI has the shared data it has all that any test needs, so a skip hides a fault."""
+    if report.skipped and os.environ.get("FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report

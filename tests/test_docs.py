@@ -80,9 +80,7 @@ def test_every_setting_is_documented():
     names = {
         key.rpartition(".")[2] for key in [*dotted_keys(Settings), *model_keys()] if "." in key
     }
-    assert {name for name in names if not re.search(rf"[`.]{name}`|\b{name} =", manual)} <= {
-        "digest"
-    }
+    assert {name for name in names if not re.search(rf"[`.]{name}`|\b{name} =", manual)} == set()
 
 
 @pytest.mark.parametrize(
@@ -97,5 +95,8 @@ def test_example_configs_run(cli, path, monkeypatch, tmp_path, set_clock):
     command = re.search(r"(?m)^# trader (.*)", path.read_text())[1].replace(
         "paper run", "paper step"
     )
-    assert "20" in cli(*command.split(), "--set", "data.start=2016-01-04").out
-    assert len(trader.runs()) == 1
+    cli(*command.split(), "--set", "data.start=2016-01-04")
+    (run,) = trader.runs()["run"]
+    stored = trader.load(run)
+    assert stored.name == read_config(path).settings().name
+    assert stored.table("signals")["signal"].any()

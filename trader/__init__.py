@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from trader.runlog.listing import runs as runs
     from trader.runlog.lookup import annotate as annotate
     from trader.runlog.lookup import load as load
+    from trader.runlog.rerun import rerun as rerun
     from trader.runlog.side_by_side import compare_runs as compare_runs
 
 _MODULES = {"broker": "trader.mirror.commands", "paper": "trader.paper"}
@@ -59,6 +60,7 @@ _HOMES = {
     "LassoVAR": "models.shrinkage",
     "SignStrategy": "trader.engine.strategy",
     "Forecast": "trader.engine.strategy",
+    "rerun": "trader.runlog.rerun",
     "load": "trader.runlog.lookup",
     "read_price_file": "trader.data.files",
     "report": "trader.reporting.report",

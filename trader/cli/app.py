@@ -18,7 +18,7 @@ from trader.cli.leads import leads
 from trader.cli.prices import prices
 from trader.cli.replicate import replicate
 from trader.cli.research import backtest, compare, sweep
-from trader.cli.runs import export, name, note, report, runs, show
+from trader.cli.runs import export, name, note, report, rerun, runs, show
 from trader.cli.serve import serve
 from trader.core.errors import EXPECTED_ERRORS
 from trader.text.escaping import printable
@@ -45,6 +45,7 @@ for command in (
     serve,
     runs,
     show,
+    rerun,
     name,
     note,
     export,

@@ -7,6 +7,8 @@ import pandas as pd
 import pydantic_core
 from rich.text import Text
 
+from trader.text.escaping import printable
+from trader.text.spreadsheet import csv_text
 from trader.text.terminal import TEXT_WIDTH, Readable, Table, plain_console, print_wrapped
 
 # A pipe is never squeezed to 80 columns.
@@ -40,9 +42,6 @@ def print_json(value: object) -> None:
 
 
 def print_csv(table: pd.DataFrame) -> None:
-    """Print CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    quoted = {
-        name: table[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        for name in table.select_dtypes(include="str")
-    }
-    table.assign(**quoted).to_csv(sys.stdout, index=False, lineterminator="\n")
+    """A file or a pipe gets the text as it is, and a terminal none of its control characters."""
+    text = csv_text(table)
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

@@ -4,9 +4,9 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, RunName
+from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, Jobs, RunName
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,11 +106,24 @@ def show(run: RunName, as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -
         print_text(f"Note: {result.note}")
 
 
+def rerun(
+    run: RunName, jobs: Jobs = None, as_json: AsJson = False, db: DatabasePath = DEFAULT_DB
+) -> None:
+    """Run a stored run again from the database alone; exit 1 on a difference."""
+    from trader.cli.output import print_result
+    from trader.runlog.rerun import rerun
+
+    again = rerun(run, db=db, jobs=jobs)
+    print_result(again, as_json)
+    if not again.ok:
+        raise Exit(1)
+
+
 def export(
     run: RunName,
     table: Annotated[
         str,
-        Argument(help="signals, trades, pnl, models, prices, cells, accuracy, orders or events."),
+        Argument(help="Such as signals, trades, pnl, models, prices, cells or orders."),
     ],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:

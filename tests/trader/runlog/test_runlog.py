@@ -1,5 +1,8 @@
+import gzip
 import json
+import sqlite3
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import empyrical
@@ -114,3 +117,27 @@ def test_a_config_from_a_run_keeps_its_dates_and_one_for_an_account_has_none(cli
     assert "end" not in tomllib.loads(Path("live.toml").read_text())["data"]
     assert trader.paper.step("live.toml").days == [FRAMES["A"].index[-1].date()]
     assert "goes with --from" in cli("init", "other.toml", "--account", code=2).err
+
+
+def test_a_run_is_repeated_from_the_database_alone(cli):
+    config = write_config(FRAMES, costs=ALL_COSTS, trading={"targets": "all"})
+    result = trader.backtest(config)
+    sweep = trader.sweep(config, vary={"schedule.window": [30, 60, 999]})
+    for path in Path().glob("*.csv"):
+        path.unlink()
+    again = trader.rerun(result.run)
+    assert again.refitted == result.fits
+    np.testing.assert_array_equal(again.equity[result.run], result.equity)
+    assert "2 backtests" in cli("rerun", sweep.run).out
+    pd.testing.assert_frame_equal(trader.backtest(result.settings, result.prices).pnl, result.pnl)
+    with closing(sqlite3.connect("trader.db")) as connection, connection:
+        connection.execute("UPDATE pnl SET equity = equity + 1 WHERE date = '2018-06-01'")
+    assert "first differs on 2018-06-01" in cli("rerun", result.run, code=1).out
+
+
+def test_every_run_of_the_first_release_is_repeated():
+    released = Path(__file__).parents[2] / "storage/formats/0001.db.gz"
+    Path("trader.db").write_bytes(gzip.decompress(released.read_bytes()))
+    stored = trader.runs().query("kind != 'paper'")["run"]
+    assert len(stored) == 8
+    assert [text for run in stored for text in trader.rerun(run).differences] == []
