@@ -16,7 +16,6 @@ import numpy as np
 
 from models.compiled import kernel
 from models.forecaster import Floats
-from models.subset.fit import LIKELY
 from models.subset.moves import NONE, Remainder, exceeds_regressor_limit, remainder, spread_of
 from models.subset.scorer import Bits, Integers, Scorer, fit_mask
 from models.subset.search_state import SearchState, draw, has_work_left, make_search_state
@@ -36,16 +35,18 @@ from models.subset.tableau import (
 )
 
 # At effort 1. The warm-ups learn the prior's width; only the last run of sweeps is averaged.
-WARM_UPS, WARM_UP_SWEEPS, SWEEPS = 2, 10, 100
+WARM_UPS, WARM_UP_SWEEPS, SWEEPS = 2, 5, 50
 MOST_WORK = 2e9
 # The prior standard deviation of a kept coefficient of standardised series starts here, and this
 # guess counts for as much as so many kept terms.
 FIRST_WIDTH, FIRST_WIDTH_TERMS = 0.12, 3.0
 # A term cannot enter if the kept terms leave less than this share of its sum of squares.
 REDUNDANT = 1e-8
-# A fit omits probabilities below the first, and coefficients below this share of their equation's
-# largest.
-IMPROBABLE, NEGLIGIBLE = 0.002, 0.02
+# A fit omits smaller probabilities than this.
+IMPROBABLE = 0.005
+# It also omits a term less probable than the first, if its effect is below this share of the
+# largest in its equation.
+NOTABLE, NEGLIGIBLE = 0.25, 0.05
 DRAW_RANGE = 1 << 30
 
 
@@ -93,7 +94,7 @@ def _compact(scorer: Scorer, chain: _Chain, best: Mask) -> Average:
     coefficients = chain.coefficients.reshape(best.shape)
     regressor_sizes = np.sqrt(scorer.cross[:: scorer.stride + 1][: scorer.regressors])
     effects = np.abs(coefficients) * regressor_sizes
-    kept = best | (inclusion >= LIKELY) | (effects > NEGLIGIBLE * effects.max(axis=1)[:, None])
+    kept = (inclusion >= NOTABLE) | best | (effects > NEGLIGIBLE * effects.max(axis=1)[:, None])
     rounded = np.zeros(best.shape)
     rounded[kept] = [float(f"{value:.4g}") for value in coefficients[kept].tolist()]
     listed = np.flatnonzero(inclusion >= IMPROBABLE)
@@ -121,7 +122,7 @@ def _run(
     sweeps = 0
     while sweeps < wanted and (sweeps == 0 or has_work_left(state)):
         _redraw_terms(scorer, state, criterion, ridge, chain)
-        for _ in range(criterion.counts[SIZE] * (chain.series + scorer.equations)):
+        for _ in range(criterion.counts[SIZE] * (chain.series + scorer.equations) // 4):
             _propose_swap(scorer, state, criterion, ridge, chain)
         sweeps += 1
     for term in range(state.terms):
@@ -180,7 +181,7 @@ def _propose_swap(
             _move(scorer, state, criterion, ridge, slot, entering)
 
 
-@inner
+@inlined
 def _entry_change(scorer: Scorer, tableau: Tableau, rest: Remainder, column: int) -> float:
     """The change in lack of fit and complexity when `column` joins `rest`; inf if it cannot."""
     if tableau.mask[tableau.term_of[column]]:  # It is the term that `rest` lacks.

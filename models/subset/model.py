@@ -70,16 +70,16 @@ class SubsetVAR(Forecaster[SubsetFit]):
     )
     keep: int = Field(10, ge=1, le=1000, description="How many of the best models a fit records.")
     average: bool = Field(
-        False, description="Forecast from a criterion-weighted average of masks, not the best one."
+        True, description="Forecast from a criterion-weighted average of masks, not the best one."
     )
     search_charge: float = Field(
-        0.0,
+        1.0,
         ge=0,
         le=100,
         description="Scales the charge for picking terms from so many; 0 is none.",
     )
     weighting: Literal["volatility", "none"] = Field(
-        "none", description='"volatility" gives turbulent days less weight in the fit.'
+        "volatility", description='"volatility" gives turbulent days less weight in the fit.'
     )
 
     @property

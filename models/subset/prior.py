@@ -14,7 +14,7 @@ from models.forecaster import Floats
 from models.subset.space import Space
 
 # The beta priors, as counts of imagined terms. Leads between markets crowd into the first lag.
-KEPT_AT_FIRST_LAG, KEPT_CONSTANTS, LAG_DECAY = 2.0, 0.3, 2.0
+KEPT_AT_FIRST_LAG, KEPT_CONSTANTS, LAG_DECAY = 2.0, 0.3, 2.5
 DROPPED = 2.0
 
 

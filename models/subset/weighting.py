@@ -11,6 +11,8 @@ from models.forecaster import Floats
 RECENT_SHARE, DECAY, ROWS_REMEMBERED = 0.5, 0.94, 250
 # A row is a surprise if its size is this many standard deviations above that expectation.
 SURPRISE = 2.5
+# So is a row in which one series, or its first lag, is this many standard deviations out.
+OUTLIER = 3.0
 
 
 def volatility_weights(returns: Floats, lags: int) -> Floats:
@@ -21,10 +23,13 @@ def volatility_weights(returns: Floats, lags: int) -> Floats:
     """
     rows, width = returns.shape
     relative = returns / np.abs(returns).max(axis=0)  # Squares of these cannot overflow.
-    sizes = np.square((relative - relative.mean(axis=0)) / relative.std(axis=0)).mean(axis=1)
+    squares = np.square((relative - relative.mean(axis=0)) / relative.std(axis=0))
+    sizes = squares.mean(axis=1)
     memory = (1 - DECAY) * DECAY ** np.arange(min(rows, ROWS_REMEMBERED))
     expected = np.ones(rows)
     expected[1:] += RECENT_SHARE * np.convolve(sizes - 1, memory)[: rows - 1]
     variances = np.maximum(expected, sizes / (1 + SURPRISE * math.sqrt(2 / width)))
+    peaks = squares.max(axis=1) / OUTLIER**2
+    variances[1:] = np.maximum(variances[1:], np.maximum(peaks[1:], peaks[:-1]))
     weights = 1 / variances[lags:]
     return np.asarray(weights / weights.mean())
