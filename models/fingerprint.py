@@ -12,7 +12,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -32,7 +32,7 @@ def is_users_file(file: str) -> bool:
     """Whether code in this file, which may be a notebook's cell, is no part of a library."""
     path = Path(file)
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
-    is_compiled = path.suffix in (".pyx", ".pxi") or file.startswith("<frozen")
+    is_compiled = path.suffix in (".pyx", ".pxi", ".pyd") or file.startswith("<frozen")
     return not (installed or is_compiled or any(map(path.is_relative_to, _INSTALLED)))
 
 
@@ -42,16 +42,29 @@ def imports_digest(source: str) -> str:
 
 
 def modules_digest(names: Iterable[str]) -> str:
-    """The same, for modules given by name. A package counts whole, and nothing is imported."""
+    """The same, for modules given by name. A package counts whole, and nothing is imported.
+
+    If the hash has changed, the modules are unloaded, or their old code would run under it.
+    """
     waiting = list(dict.fromkeys(name.partition(".")[0] for name in names))
-    texts = []
+    asked, texts, own = tuple(waiting), [], set()
     for name in waiting:
         for file in _users_files(name):
-            texts.append(file.read_bytes())
-            waiting += [each for each in _imported_names(texts[-1]) if each not in waiting]
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()[:16] if texts else ""
+            own.add(name)
+            texts.append(text := file.read_bytes())
+            waiting += [each for each in _imported_names(text) if each not in waiting]
+    digest = hashlib.sha256(b"\0".join(texts)).hexdigest()[:16] if texts else ""
+    if _latest_digests.get(asked, digest) != digest:
+        for loaded in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
+            del sys.modules[loaded]
+    _latest_digests[asked] = digest
+    return digest
 
 
+_latest_digests: dict[tuple[str, ...], str] = {}
+
+
+@lru_cache(maxsize=1024)
 def _imported_names(source: str | bytes) -> list[str]:
     names = []
     with suppress(SyntaxError, ValueError):  # Running it will say what is wrong.

@@ -40,7 +40,7 @@ class UserModel(Forecaster[FitT]):
         """The object that was given, or whatever the file defines under the name."""
         if self.prototype is not None:
             return self.prototype
-        return getattr(_module(self.source), self.class_name)
+        return getattr(_module(self.source, self.dependencies), self.class_name)
 
 
 @contextmanager
@@ -53,7 +53,8 @@ def users_code(name: str) -> Iterator[None]:
             yield
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if is_users_file(frame.filename)]
+        own = [frame for frame in frames if is_users_file(frame.filename)]
+        lines = [frame.lineno for frame in own if frame.filename == own[0].filename]
         place = f"{name}, line {lines[-1]}" if lines else name
         if isinstance(error, SystemExit):
             raise SetupError(
@@ -86,8 +87,9 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 @functools.cache
-def _module(source: str) -> ModuleType:
-    module = ModuleType(f"forecaster_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
+def _module(source: str, dependencies: str) -> ModuleType:
+    digest = hashlib.sha256((source + dependencies).encode()).hexdigest()
+    module = ModuleType(f"forecaster_{digest[:12]}")
     sys.modules[module.__name__] = module  # dataclasses look their module up here
     exec(compile(source, _FILE_NAME, "exec"), module.__dict__)
     return module

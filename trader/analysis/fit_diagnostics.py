@@ -3,19 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from models import bands, diagnostics
 from models.arma.garch import ArmaGarch, ArmaGarchFit
 from models.forecaster import AnyForecaster, Fit, Floats
-from models.subset.fit import SubsetFit
-from models.subset.model import SubsetVAR
-
-if TYPE_CHECKING:
-    from models.subset.analysis import Analysis
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,15 +78,3 @@ class FitDiagnostics:
             "Unit root in inputs (ADF)": diagnostics.unit_root(inputs),
         }
         return {title: table.reset_index(names="of") for title, table in results.items()}
-
-    @cached_property
-    def analysis(self) -> "Analysis | None":
-        from models.subset.analysis import analyse
-
-        if isinstance(self.model, SubsetVAR) and isinstance(self.fit, SubsetFit):
-            return analyse(self.model, self.fit, self.window, self.steps)
-        return None
-
-
-def examine(model: AnyForecaster, fit: Fit, window: pd.DataFrame, steps: int) -> FitDiagnostics:
-    return FitDiagnostics(model, fit, window, steps, np.asarray(window), [])

@@ -174,15 +174,19 @@ def test_an_edit_to_an_imported_module_refits(monkeypatch):
         "    def fit(self, returns): return shrinker.SIZE * returns.mean()\n"
         "    def forecast(self, fit, returns): return fit\n"
     )
-    results = []
-    for size in (1, 2):
-        Path("shrinker.py").write_text(f"SIZE = {size}")
-        importlib.invalidate_caches()
-        importlib.reload(importlib.import_module("shrinker"))
+
+    def of_both():
         as_object = importlib.import_module("own").Own()
-        results.append([forecasts(backtest(each)) for each in ("own.py:Own", as_object)])
+        return np.array([forecasts(backtest(each)) for each in (as_object, "own.py:Own")])
+
+    Path("shrinker.py").write_text("SIZE = 1")
+    before = of_both()
+    Path("shrinker.py").write_text("SIZE = 2")
+    # The object goes on with the module that it has loaded, and the file gets the new one.
+    np.testing.assert_allclose(of_both(), before * [[1], [2]])
+    importlib.reload(sys.modules["own"])
+    np.testing.assert_allclose(of_both(), 2 * before)
     del sys.modules["own"], sys.modules["shrinker"]
-    np.testing.assert_allclose(results[1], 2 * np.array(results[0]))
 
 
 def test_a_subclass_of_a_built_in_model_runs_its_own_code():
