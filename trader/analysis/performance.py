@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from strategies.rules import DAYS_A_YEAR
 
 NORMAL = NormalDist()
 Z_95 = NORMAL.inv_cdf(0.975)
@@ -25,16 +24,6 @@ def returns_of(equity: Floats, cash: float) -> Floats:
 def period_returns(equity: pd.Series, cash: float) -> pd.Series:
     """`returns_of`, by date."""
     return pd.Series(returns_of(equity.to_numpy(), cash), equity.index[1:])
-
-
-def cash_returns(dates: pd.DatetimeIndex, cash_rate: float) -> Floats:
-    """What cash earns from each date to the next."""
-    days: Floats = np.diff(dates) / np.timedelta64(1, "D")
-    return days * cash_rate / DAYS_A_YEAR
-
-
-def excess_returns(equity: pd.Series, cash: float, cash_rate: float) -> pd.Series:
-    return period_returns(equity, cash) - cash_returns(equity.index, cash_rate)
 
 
 def drawdown(equity: pd.Series, cash: float) -> pd.Series:

@@ -12,14 +12,13 @@ from models.forecaster import Floats
 from strategies.rules import BASIS_POINT
 from trader.analysis import alpha, calls
 from trader.analysis.performance import LEAST_PERIODS, beta, returns_of, sharpe_terms
-from trader.analysis.portfolio import LEAST_COST_BPS, Portfolio
+from trader.analysis.portfolio import Portfolio
 from trader.analysis.wording import benchmark_name
 from trader.config.settings import Settings
 from trader.engine.horizon import stored_forecasts
 from trader.engine.trading import pnl_frame, trade
 from trader.text.numbers import listed
 
-TYPICAL_COST_BPS = LEAST_COST_BPS
 REASONS_KEPT = 3
 
 

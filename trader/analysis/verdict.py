@@ -62,9 +62,8 @@ def _finding(summary: Summary, real: bool, real_before_costs: bool) -> Finding:
     return "exposure" if evidence["beats_cash"] and evidence["mostly_exposure"] else "luck"
 
 
-def standing(run: RunRow | None) -> tuple[bool, float]:
+def standing(run: RunRow) -> tuple[bool, float]:
     """Ranks by Sharpe ratio. A run that never traded scores 0, and a ruined one comes last."""
-    assert run is not None
     return not run.summary["ruined"], run.summary["metrics"]["sharpe"] or 0.0
 
 

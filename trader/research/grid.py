@@ -1,7 +1,8 @@
 """Runs a list of variations of one config, on the same dates and from one cache of fits."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,14 +22,17 @@ from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.engine.plan import Plan, checked_plan
-from trader.results.saving import provenance, result_key, store_backtest
+from trader.results.judging import save_missing_evidence
+from trader.results.saving import TradedRun, provenance, result_key, store_run, trading_task
 from trader.text.progress import track
 
 MAX_CELLS = 1000
 MAX_RETRAININGS = 2_000_000
+# Fewer days than this, over all cells, are traded in the time that other processes take to start.
+DAYS_WORTH_PROCESSES = 150_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
     """A variation, then its plan and stored run, or the `error` that makes it infeasible."""
 
@@ -39,6 +43,16 @@ class Cell:
     run: RunRow | None = None
     equity: pd.Series | None = None  # if it was traded just now
     error: str | None = None
+
+    @property
+    def planned(self) -> Plan:
+        assert self.plan is not None
+        return self.plan
+
+    @property
+    def stored(self) -> RunRow:
+        assert self.run is not None
+        return self.run
 
 
 class Grid:
@@ -73,45 +87,66 @@ class Grid:
 
     @property
     def plans(self) -> list[Plan]:
-        return [cell.plan for cell in self.feasible if cell.plan]
+        return [cell.planned for cell in self.feasible]
 
     def run(self, workers: Workers) -> Fitter:
         """Store each cell as soon as its fits are in. One that is already stored is reused."""
+        save_missing_evidence(self._database)
+        # Cells can differ in a setting that has no effect, such as the lags of `long`.
+        firsts: dict[str, Cell] = {}
+        twins = [
+            (cell, firsts.setdefault(cell.planned.settings.model_dump_json(), cell))
+            for cell in self.feasible
+        ]
+        for cell in firsts.values():
+            cell.run = self._stored_before(cell.planned)
+        new = [cell for cell in firsts.values() if cell.run is None]
         fitter = Fitter(self._database, self.plans, workers)
-        ready = fitter.ready_plans()
-        if not fitter.computed:
-            ready = track(ready, len(self.plans), "Trading")
-        for plan, cell in zip(ready, self.feasible, strict=True):
-            cell.run = self._stored_twin(plan)
-            if cell.run is None:
-                with _infeasible_on_error(cell):
-                    forecasts = forecast(plan, self._database)
-                    cell.run, history = store_backtest(
-                        self._database, "cell", plan, forecasts, cell.notes
-                    )
-                    cell.equity = pd.Series(history.pnl["equity"].array, history.pnl["date"].array)
+        started: deque[Cell] = deque()
+        days = sum(len(cell.planned.panel) - cell.planned.start for cell in new)
+        spread = workers if days > DAYS_WORTH_PROCESSES else Workers(jobs=1)
+        with closing(spread.in_processes(self._tasks(fitter, new, started))) as outcomes:
+            for traded in outcomes if fitter.computed else track(outcomes, len(new), "Trading"):
+                self._store_cell(started.popleft(), traded)
+        for cell, first in twins:
+            cell.run, cell.equity, cell.error = first.run, first.equity, first.error
         self._require_a_cell()
         return fitter
+
+    def _tasks(
+        self, fitter: Fitter, new: list[Cell], started: deque[Cell]
+    ) -> Iterator[Callable[[], TradedRun]]:
+        """The trading of each new cell, once its fits are in. The cell then joins `started`."""
+        for plan, cell in zip(fitter.ready_plans(), self.feasible, strict=True):
+            if cell in new:
+                with _infeasible_on_error(cell):
+                    task = trading_task(plan, forecast(plan, self._database), cell.notes)
+                    started.append(cell)
+                    yield task
+
+    def _store_cell(self, cell: Cell, traded: TradedRun) -> None:
+        pnl = traded.history.pnl
+        cell.run = store_run(self._database, "cell", cell.planned, traded)
+        cell.equity = pd.Series(pnl["equity"].to_numpy(copy=True), pnl["date"].to_numpy())
 
     def equity_curves(self) -> list[pd.Series]:
         """One for each cell that was run."""
         with self._database.read() as transaction:
             return [
-                runs.read_equity(transaction, cell.run.id) if cell.equity is None else cell.equity
+                runs.read_equity(transaction, cell.stored.id)
+                if cell.equity is None
+                else cell.equity
                 for cell in self.feasible
-                if cell.run
             ]
 
     def portfolio(self, cell: Cell) -> Portfolio:
-        assert cell.run is not None
-        assert cell.plan is not None
         with self._database.read() as transaction:
-            history = runs.read_history(transaction, cell.run.id)
-        return Portfolio(cell.plan.settings, cell.plan.panel, history)
+            history = runs.read_history(transaction, cell.stored.id)
+        return Portfolio(cell.planned.settings, cell.planned.panel, history)
 
     def store(self, kind: Kind, key: str | None, summary: dict[str, Any]) -> RunRow:
         """Store the grid as a run. Its summary also gets the dates and the cells that lead."""
-        ran = [cell.run for cell in self.feasible if cell.run]
+        ran = [cell.stored for cell in self.feasible]
         span = {
             "first_day": min(run.summary["first_day"] for run in ran),
             "last_day": max(run.summary["last_day"] for run in ran),
@@ -130,7 +165,7 @@ class Grid:
             runs.add_cells(transaction, run.id, members)
         return run
 
-    def _stored_twin(self, plan: Plan) -> RunRow | None:
+    def _stored_before(self, plan: Plan) -> RunRow | None:
         with self._database.read() as transaction:
             same = runs.find_run(transaction, "cell", result_key(plan))
         # The key leaves out where the data is kept and held out, which `init --from` and
@@ -152,7 +187,10 @@ class Grid:
         self._require_a_cell()
 
     def _load(self, settings: Settings) -> dict[str, Listing]:
-        key = settings.data.model_dump_json()
+        data, trading = settings.data, settings.trading
+        # A series that models do not see as a return is screened as a price only if it is traded.
+        all_returns = not data.transform and data.changes == "return"
+        key = repr((data, all_returns or (trading.targets, trading.instruments)))
         if key not in self._listings:
             self._listings[key] = load_listings(settings, self._database, self._prices)
         return self._listings[key]

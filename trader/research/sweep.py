@@ -94,7 +94,7 @@ def _statistics(database: Database, grid: Grid, key: str) -> dict[str, Any]:
     if earlier:  # The same cells give the same bootstraps.
         resampled = {name: earlier.summary[name] for name in sweep_statistics.RESAMPLED}
     else:
-        best = grid.portfolio(max(cells, key=lambda cell: standing(cell.run)))
+        best = grid.portfolio(max(cells, key=lambda cell: standing(cell.stored)))
         resampled = sweep_statistics.resample(cells, grid.equity_curves(), best)
     return resampled | {
         "sharpe_variance": sweep_statistics.sharpe_variance(cells),

@@ -25,7 +25,7 @@ def resample(cells: list[Cell], curves: list[pd.Series], best: Portfolio) -> dic
     equity = on_shared_dates(curves)
     if len(equity) <= LEAST_PERIODS:
         return dict.fromkeys(RESAMPLED)
-    terms = [(cell.plan.settings, cell.plan.panel) for cell in cells if cell.plan]
+    terms = [(cell.planned.settings, cell.planned.panel) for cell in cells]
     excess = excess_returns(equity, terms)
     held = best.buy_and_hold.reindex(equity.index, method="ffill").to_frame()
     held_excess = excess_returns(held, [(best.settings, best.panel)])
@@ -33,7 +33,9 @@ def resample(cells: list[Cell], curves: list[pd.Series], best: Portfolio) -> dic
     return {
         "spa_p_value": overfitting.spa_p_value(excess),
         "spa_p_value_buy_and_hold": overfitting.spa_p_value(advantages),
-        "confidence_set": [_run_id(cells[column]) for column in overfitting.confidence_set(excess)],
+        "confidence_set": [
+            cells[column].stored.id for column in overfitting.confidence_set(excess)
+        ],
         "pbo": overfitting.overfitting_probability(excess),
         "walk_forward": _walk_forward(cells, equity.index, excess, best.panel.periods_per_year),
     }
@@ -41,7 +43,7 @@ def resample(cells: list[Cell], curves: list[pd.Series], best: Portfolio) -> dic
 
 def sharpe_variance(cells: list[Cell]) -> float:
     """Between the cells. One that never traded counts as a Sharpe ratio of 0."""
-    sharpes = [standing(cell.run)[1] for cell in cells]
+    sharpes = [standing(cell.stored)[1] for cell in cells]
     return float(np.var(sharpes, ddof=1)) if len(sharpes) > 1 else 0.0
 
 
@@ -50,7 +52,7 @@ def seed_luck(cells: list[Cell]) -> dict[str, float | None] | None:
     groups = defaultdict(list)
     for cell in cells:
         others = {key: value for key, value in cell.varied.items() if key != SEED}
-        groups[repr(others)].append(standing(cell.run)[1])
+        groups[repr(others)].append(standing(cell.stored)[1])
     repeated = [sharpes for sharpes in groups.values() if len(sharpes) > 1]
     if SEED not in cells[0].varied or not repeated:
         return None
@@ -68,13 +70,8 @@ def _walk_forward(
     warm_up = max(min(periods, len(excess) // 4), 3)
     choices = overfitting.choose_walk_forward(excess, warm_up, max(periods // 12, 1))
     switches = np.append(False, choices[1:] != choices[:-1])
-    costs = [cell.run.summary["metrics"]["cost_bps"] for cell in cells if cell.run]
+    costs = [cell.stored.summary["metrics"]["cost_bps"] for cell in cells]
     charges = 2 * BASIS_POINT * np.array(costs)
     returns = excess[np.arange(warm_up, len(excess)), choices] - switches * charges[choices]
     figures = performance(np.append(1.0, np.cumprod(1 + returns)), 1.0, 0.0, periods)
     return {"first_day": dates[warm_up].date(), "switches": int(switches.sum()), **figures}
-
-
-def _run_id(cell: Cell) -> int:
-    assert cell.run is not None
-    return cell.run.id

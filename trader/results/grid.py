@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from storage import panels, runs, trials
+from storage import runs, trials
 from storage.database import Database
 from storage.runs import RunRow
 from trader.analysis import wording
@@ -103,7 +103,7 @@ class GridResult(RunResult):
     @cached_property
     def ranked(self) -> list[GridCell]:
         """The cells that were run, best first."""
-        return sorted(self.feasible, key=lambda member: standing(member.run), reverse=True)
+        return sorted(self.feasible, key=lambda member: standing(member.stored), reverse=True)
 
     @property
     def best(self) -> GridCell:
@@ -144,15 +144,6 @@ class GridResult(RunResult):
         with self.database, self.database.read() as transaction:
             ids = [member.stored.id for member in self.feasible]
             return on_shared_dates([runs.read_equity(transaction, run_id) for run_id in ids])
-
-    @cached_property
-    def excess_returns(self) -> pd.DataFrame:
-        """The returns of `equity`, less what cash earned."""
-        ids = {member.stored.panel_id for member in self.feasible}
-        with self.database, self.database.read() as transaction:
-            prices = {each: Panel.restored(panels.read_panel(transaction, each)) for each in ids}
-        terms = [(member.settings, prices[member.stored.panel_id]) for member in self.feasible]
-        return pd.DataFrame(excess_returns(self.equity, terms), self.equity.index[1:])
 
     def table(self, name: str) -> pd.DataFrame:
         """The cells' own tables come one after another, with each row's `run`."""

@@ -54,7 +54,7 @@ class RunResult(Readable):
         rows = self.panel.stored().rows
         symbols = pd.array(self.panel.symbols, dtype=str).take(rows.pop("position"))
         rows.insert(1, "symbol", symbols)
-        return rows
+        return rows.drop(columns="next_open") if self.panel.predates_horizons else rows
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `exports`."""

@@ -2,19 +2,54 @@
 
 import hashlib
 import json
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from storage import panels, runs, trials
 from storage.database import Database, Transaction
 from storage.runs import DailyRows, Kind, RunRow
 from trader.analysis.portfolio import Portfolio
 from trader.analysis.summary import summarize
+from trader.config.settings import Settings
 from trader.core.versions import library_versions
 from trader.data.panel import Panel
 from trader.engine.forecasts import Forecasts
 from trader.engine.plan import Plan
 from trader.engine.trading import ledger_history, trade
 from trader.results.judging import save_missing_evidence
+
+
+class TradedRun(NamedTuple):
+    history: DailyRows
+    summary: dict[str, Any]
+
+
+def trading_task(plan: Plan, forecasts: Forecasts, notes: list[str]) -> Callable[[], TradedRun]:
+    """The trading of these forecasts, as a call that needs no model and no database."""
+    forecasts.require_some()
+    inputs = (plan.settings, plan.panel, plan.start, forecasts, plan.retrainings(), notes)
+    return partial(_traded, *inputs)
+
+
+def _traded(
+    settings: Settings,
+    panel: Panel,
+    start: int,
+    forecasts: Forecasts,
+    retrainings: pd.DataFrame,
+    notes: list[str],
+) -> TradedRun:
+    ledger = trade(settings, panel, start, forecasts.traded)
+    history = ledger_history(
+        ledger, settings.trading.targets, forecasts.traded, forecasts.reasons, retrainings
+    )
+    by_fill = forecasts.signal_columns(slice(len(history.pnl)))
+    history = history._replace(signals=history.signals.assign(**by_fill))
+    extras = {"notes": notes + forecasts.notes, "fit_seconds": forecasts.fit_seconds}
+    return TradedRun(history, summarize(Portfolio(settings, panel, history)) | extras)
 
 
 def store_backtest(
@@ -25,32 +60,31 @@ def store_backtest(
     notes: list[str],
     held_out_by: int | None = None,
 ) -> tuple[RunRow, DailyRows]:
-    """Trade the forecasts, and store the whole run and its trial in one transaction.
+    """Trade the forecasts, and store the run."""
+    traded = trading_task(plan, forecasts, notes)()
+    save_missing_evidence(database)
+    return store_run(database, kind, plan, traded, held_out_by), traded.history
+
+
+def store_run(
+    database: Database, kind: Kind, plan: Plan, traded: TradedRun, held_out_by: int | None = None
+) -> RunRow:
+    """Store the whole run and its trial in one transaction.
 
     `held_out_by` is the run whose hold-out this one looks at. Every look is a trial of its own.
     """
-    forecasts.require_some()
-    save_missing_evidence(database)
-    settings, traded = plan.settings, forecasts.traded
-    ledger = trade(settings, plan.panel, plan.start, traded)
-    history = ledger_history(
-        ledger, settings.trading.targets, traded, forecasts.reasons, plan.retrainings()
-    )
-    by_fill = forecasts.signal_columns(slice(len(history.pnl)))
-    history = history._replace(signals=history.signals.assign(**by_fill))
-    summary = summarize(Portfolio(settings, plan.panel, history))
-    summary |= {"notes": notes + forecasts.notes, "fit_seconds": forecasts.fit_seconds}
+    settings, (history, summary) = plan.settings, traded
     key, span = result_key(plan), (summary["first_day"], summary["last_day"])
     with database.write() as transaction:
         if held_out_by:
             looks = 1 + trials.count_looks(transaction, *span)
-            summary["holdout"] = {"of": held_out_by, "looks": looks}
+            summary = summary | {"holdout": {"of": held_out_by, "looks": looks}}
         columns = provenance(transaction, plan)
         run = runs.add_run(transaction, kind, settings.name, key=key, summary=summary, **columns)
         runs.add_history(transaction, run.id, history)
         trial = f"look {run.id}" if held_out_by else key
         trials.record_trial(transaction, trial, *span, look=bool(held_out_by))
-    return run, history
+    return run
 
 
 def provenance(transaction: Transaction, plan: Plan) -> dict[str, Any]:

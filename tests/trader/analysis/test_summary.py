@@ -1,13 +1,16 @@
+import re
+
 import empyrical
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 import trader
-from tests.markets import ALL_COSTS, quick, simulate
+from tests.markets import ALL_COSTS, quick, simulate, write_config
 from trader.analysis.calls import direction_p_value, pesaran_timmermann
 from trader.analysis.performance import Z_95, sharpe_with_error
+from trader.config.reader import read_config
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +67,74 @@ def test_at_the_break_even_cost_the_run_makes_nothing(frames, costs):
     assert first.metrics["total_return"] > 0.5
     at_cost = run(frames, costs=costs | {"commission_bps": first.metrics["break_even_bps"]})
     assert at_cost.metrics["total_return"] == pytest.approx(0, abs=0.005)
+
+
+@pytest.mark.parametrize("targets", ["A", "all"])
+def test_the_closed_form_break_even_is_the_root_that_scipy_finds(frames, targets):
+    result = run(frames, costs=ALL_COSTS, trading={"targets": targets})
+    portfolio = result.portfolio
+    hurdle = np.log1p(portfolio.cash_returns).sum()
+    root = optimize.brentq(lambda c: np.log(portfolio.growth_at_cost(c)).sum() - hurdle, -0.1, 0.1)
+    assert result.metrics["break_even_bps"] == pytest.approx(root * 1e4, rel=1e-5)
+
+
+def test_after_a_change_of_costs_the_break_even_is_still_the_true_one(frames):
+    config = write_config(frames, trading={"start": frames["A"].index[50].date()})
+    trader.paper.step(config, as_of=frames["A"].index[300].date())
+    unchanged = trader.backtest(config, db=None)
+    changed = read_config(config, ["costs.commission_bps=20"])
+    trader.paper.apply(changed)
+    trader.paper.step(changed, as_of=frames["A"].index[-1].date())
+    account = trader.load("account")
+    assert account.metrics["costs_paid"] > 0
+    assert account.metrics["break_even_bps"] == pytest.approx(
+        unchanged.metrics["break_even_bps"], rel=0.005
+    )
+
+
+def test_figures_follow_a_cash_rate_series_and_another_benchmark(frames):
+    dates = frames["A"].index
+    bills = pd.DataFrame({"Close": np.linspace(1, 9, len(dates))}, dates)
+    result = run(frames | {"BILL": bills}, costs={"cash_rate": "BILL"}, trading={"benchmark": "B"})
+    days = result.equity.index.to_series().diff().dt.days
+    cash = (days * bills["Close"].shift() / 100 / 365).dropna()
+    assert result.metrics["sharpe"] == pytest.approx(empyrical.sharpe_ratio(result.returns - cash))
+    other = run(frames, trading={"targets": "B"})
+    assert result.benchmark.equals(other.benchmark)
+    assert "for holding B" in result.page().verdict
+    assert "Cash earns nothing" in repr(other)
+    assert "Cash earns nothing" not in repr(result)
+
+
+def test_flat_days_are_the_books_and_its_benchmark_is_not_called_buy_and_hold(frames):
+    result = run(frames, trading={"targets": "all"}, positions={"sides": "long"})
+    flat = result.signals.groupby("date")["signal"].max() == 0
+    assert result.metrics["days_flat"] == flat.mean() < (result.signals["signal"] == 0).mean()
+    assert "buy-and-hold" not in repr(result).lower()
+    always = run(frames, trading={"targets": "all"}, model={"kind": "long"})
+    assert result.metrics["always_long_hit_rate"] == pytest.approx(always.metrics["hit_rate"], 0.01)
+
+
+def test_weekly_bars_are_called_weeks(frames):
+    text = repr(run(frames, data={"frequency": "weekly"}, schedule={"window": 80}))
+    assert "retrained every 10 weeks" in text
+    assert " day" not in text
+
+
+@pytest.mark.parametrize(
+    ("costs", "advice"),
+    [
+        ({"slippage_bps": 20}, "positions.band_costs"),
+        ({"per_share": 0.1}, "positions.band_costs"),
+        ({"per_order": 300}, "positions.band"),
+    ],
+)
+def test_the_advice_on_forecasts_smaller_than_their_cost_works(frames, costs, advice):
+    (note,) = (note for note in run(frames, costs=costs).page().notes if "smaller than" in note)
+    key, value = re.search(r"(\S+) = (\S+) stops", note).groups()
+    assert key == advice
+    cured = run(frames, costs=costs, positions={key.partition(".")[2]: float(value)})
+    assert "smaller than" not in repr(cured)
 
 
 def test_a_run_without_costs_says_so_and_shows_its_result_at_2_bp(frames):
@@ -129,4 +200,4 @@ def test_always_calling_a_rise_is_no_skill():
 def test_a_very_short_run_still_reads_sensibly(days, words):
     text = repr(run(simulate(days)))
     assert words in text
-    assert "nan" not in text.replace("Pesaran", "")
+    assert "nan" not in text

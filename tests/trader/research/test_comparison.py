@@ -42,3 +42,44 @@ def test_weekly_arma_orders_are_compared_from_the_command_line(cli):
     assert infeasible["error"]
     assert "The best forecaster, 1 week ahead" in cli("show", printed["run"]).out
     assert "Horizons are whole numbers" in cli("compare", config, "--horizons", "0,x", code=2).err
+
+
+def test_the_answer_does_not_depend_on_the_order_of_the_models():
+    frames, config = simulate(400, lead=0.6), quick(schedule={"window": 100})
+    models = [{"kind": "var", "lags": 20}, "long", "var"]
+    first, second = (
+        trader.compare(config, frames, models=order, horizons=[1], db=None)
+        for order in (models, models[::-1])
+    )
+    assert first.verdict() == second.verdict()
+    assert "It is clearly better than var lags=20." in first.verdict()
+    assert first.accuracy_table() == second.accuracy_table()
+    assert [row[0] for row in first.accuracy_table().rows] == ["var", "var lags=20"]
+    assert first.as_dict()["best_forecaster"] == "var"
+    assert (first.summary["finding"], first.summary["trials"]) == ("edge", 3)
+
+
+def test_long_alone_has_no_errors_to_compare():
+    comparison = trader.compare(quick(), simulate(), models=["long"], db=None)
+    assert comparison.accuracy.empty
+    assert comparison.verdict().startswith("Market exposure")
+
+
+@pytest.mark.parametrize(("targets", "traded"), [([], ["B"]), ("all", ["B", "C"])])
+def test_what_one_model_only_predicts_from_no_model_trades(targets, traded):
+    picky = {"kind": "subset-var", "predictors": ["A"]}
+    models = ["long", "var", picky, {"kind": "ensemble", "members": ["var", picky]}]
+    config = quick(trading={"targets": targets})
+    comparison = trader.compare(config, simulate(symbols="ABC"), models=models, db=None)
+    assert [member.settings.traded for member in comparison.members] == [traded] * 4
+    assert (comparison.cells["trades"] > 0).all()
+
+
+def test_objects_are_compared_under_names_that_differ():
+    from sklearn.linear_model import Ridge
+
+    models = [trader.VAR(lags=2), "var", "var"]
+    comparison = trader.compare(
+        quick(), simulate(), models=models, model=Ridge(alpha=3), db=None, jobs=1
+    )
+    assert comparison.names == ["Ridge alpha=3", "var lags=2", "var", "var (2)"]

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import trader
+from benchmarks.calibration import market
 from tests.markets import quick, simulate, write_config
 from trader.core.errors import InputError
 
@@ -63,21 +64,70 @@ def test_the_verdict_finds_a_planted_edge_and_none_in_noise():
     planted, noise = (
         trader.sweep(quick(), simulate(600, lead=lead), vary=GRID, db=None) for lead in (0.5, 0)
     )
-    assert planted.verdict().startswith("An edge over cash, before any costs")
+    assert planted.verdict().startswith("An edge. The best of 4 combinations")
     assert planted.summary["walk_forward"]["sharpe_low"] > 0
-    assert noise.verdict().startswith("No evidence of an edge")
+    assert planted.summary["spa_p_value"] < 0.01
+    assert noise.summary["finding"] in ("luck", "loss", "exposure")
 
 
-def test_stored_trials_on_the_same_targets_deflate_the_winner():
+def test_later_trials_deflate_the_winner():
     frames = simulate(400, lead=0.15)
-    before = trader.sweep(quick(), frames, vary=GRID).summary
+    sweep = trader.sweep(quick(), frames, vary=GRID)
     trader.backtest(quick(trading={"targets": "B"}), frames)
     for _ in range(2):
         trader.backtest(quick(costs={"slippage_bps": 50}), frames)
-    after = trader.sweep(quick(), frames, vary=GRID).summary
-    assert (before["trials"], after["trials"]) == (4, 5)
+    before, after = sweep.summary, trader.load(sweep.run).summary
+    assert (before["trials"], after["trials"]) == (4, 6)
     assert after["deflated_sharpe"] < before["deflated_sharpe"]
     assert after["spa_p_value"] == before["spa_p_value"]
+
+
+def test_a_sweep_over_targets_counts_them_all_and_is_titled_by_its_winner():
+    frames = simulate(400, "ABC", lead=0.5)
+    sweep = trader.sweep(quick(), frames, vary={"trading.targets": ["C", "B", "A"]}, db=None)
+    assert (sweep.summary["trials"], sweep.summary["best"]) == (3, sweep.cell(2).run)
+    assert sweep.page().title.startswith(f"Sweep {sweep.run}: A,")
+    assert sweep.ranked[0] is sweep.best
+
+
+def test_leverage_does_not_beat_the_benchmark():
+    frames = market(1, days=900, drift=0.002)
+    config = quick(positions={"sides": "long", "weights": {"S0": 2}})
+    summary = trader.sweep(config, frames, vary=GRID, db=None).summary
+    assert summary["spa_p_value"] < 0.05 < summary["spa_p_value_buy_and_hold"]
+    assert summary["finding"] == "exposure"
+
+
+def test_an_edge_is_reported_even_if_mere_exposure_has_the_higher_sharpe_ratio():
+    frames = market(0, days=900, lead=0.3)
+    frames["S2"] = market(1, days=900, drift=0.006)["S0"]
+    config = quick(schedule={"window": 120})
+    sweep = trader.sweep(config, frames, vary={"trading.targets": ["S0", "S2"]}, db=None)
+    assert list(sweep.cells["finding"]) == ["edge", "exposure"]
+    assert (sweep.best.label, sweep.judged.label) == ("targets S2", "targets S0")
+    assert sweep.summary["finding"] == "edge"
+
+
+def test_cells_that_differ_to_no_effect_are_one_run_and_one_trial():
+    sweep = trader.sweep(quick(model={"kind": "long"}), simulate(), vary={"model.lags": [1, 2]})
+    assert (sweep.cells["run"].nunique(), sweep.summary["trials"]) == (1, 1)
+    assert sweep.summary["pbo"] is None
+
+
+def test_cells_traded_in_other_processes_are_the_same(monkeypatch):
+    frames = simulate(300)
+    here = trader.sweep(quick(), frames, vary=GRID, db=None, jobs=1)
+    monkeypatch.setattr("trader.research.grid.DAYS_WORTH_PROCESSES", 0)
+    apart = trader.sweep(quick(), frames, vary=GRID, db=None, jobs=2)
+    for table in ("cells", "pnl"):
+        pd.testing.assert_frame_equal(apart.table(table), here.table(table), check_exact=True)
+
+
+def test_a_model_object_is_swept():
+    vary = {"schedule.window": [20, 60]}
+    config = {"schedule": {"retrain_every": 10}}
+    given = trader.sweep(config, simulate(), vary=vary, model=trader.VAR(lags=1), db=None)
+    assert given.cells.equals(trader.sweep(quick(), simulate(), vary=vary, db=None).cells)
 
 
 def test_varying_the_seed_measures_search_luck():
@@ -102,7 +152,7 @@ def test_any_setting_varies_from_a_table_or_the_command_line(cli):
         "data.start=2018-01-02,2018-02-01",
     ).out
     assert text.count("Sharpe ratio by fill and targets; start") == 2
-    assert "In 4 cells: same-close fills are untradable" in text
+    assert "In 4 runs: same-close fills are untradable" in text
 
 
 def test_the_default_grid_spans_two_weeks_to_two_years():
@@ -119,12 +169,12 @@ def test_the_default_grid_spans_two_weeks_to_two_years():
     [
         (
             {"schedule.window": range(20, 60), "model.lags": range(1, 30)},
-            "1,160 cells, over the limit",
+            "1,160 combinations, over the limit",
         ),
         ({"schedule.windw": [20]}, "Did you mean schedule.window"),
         ({"schedule.window": []}, "No values"),
         ({"data.end": ["2018-06-01"]}, "same dates"),
-        ({"schedule.window": [900, 1000]}, "No cell can be run"),
+        ({"schedule.window": [900, 1000]}, "None of these settings can be run"),
     ],
 )
 def test_a_bad_grid_is_refused_before_any_fit(vary, message):
