@@ -32,6 +32,7 @@ from trader.config.reader import ConfigSource, read_config
 from trader.config.registry import runs_user_code
 from trader.core.errors import InputError
 from trader.engine.executors import Workers
+from trader.mirror import hooks as mirror
 
 __all__ = [
     "accept",
@@ -146,7 +147,7 @@ def rewind(
     read, day = read_config(config), _day(to)
     with _changing(read, db) as (database, name):
         last_day = rewinding.undo(database, read, day)
-        _cancel_orders(database, name)
+        mirror.cancel(database, name)
         try:
             with exclusive(database, name):
                 done = step_and_tell(database, read, last_day, Workers(jobs), may_open=False)
@@ -173,7 +174,7 @@ def close(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> None:
     """End the account at its last mark, for good. Its record stays."""
     with _changing(config, db) as (database, name):
         controls.set_status(database, name, "closed")
-        _cancel_orders(database, name)
+        mirror.cancel(database, name)
 
 
 @contextmanager
@@ -198,18 +199,10 @@ def _day(given: date | str) -> date:
 
 
 def _hooks() -> Hooks:
-    return Hooks(_publish, _sync)
+    return Hooks(_publish, mirror.sync)
 
 
 def _publish(database: Database, name: str, path: Path) -> None:
     from trader.reporting.report import report
 
     report(name, path, db=database.path)
-
-
-def _sync(database: Database, name: str) -> None:
-    pass
-
-
-def _cancel_orders(database: Database, name: str) -> None:
-    pass

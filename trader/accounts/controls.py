@@ -13,7 +13,7 @@ from trader.accounts.account import (
 )
 from trader.accounts.binding import FIXED, adopted_settings, differences
 from trader.accounts.feeds import match_store_to, whole_listings
-from trader.accounts.holds import holding, stored_suspects
+from trader.accounts.holds import holding, is_price, stored_suspects
 from trader.accounts.predictors import check_history, recast_predictors
 from trader.config.reader import Config
 from trader.core.errors import InputError
@@ -78,13 +78,11 @@ def accept(database: Database, name: str) -> list[str]:
             )
         for suspect in held:
             symbol, close = suspect.symbol, suspect.values[0]
-            if close <= 0 and (
-                symbol in settings.traded or settings.data.transform_of(symbol) == "return"
-            ):
+            if close <= 0 and is_price(symbol, settings):
                 raise InputError(
                     f"{symbol} closes at {close:g} on {suspect.bar_date}, which cannot be a price."
-                    f' Correct it, or leave the bar out: data.declare = {{ "{symbol}" ='
-                    f' {{ "{suspect.bar_date}" = "bad" }} }}.'
+                    f' Correct it, or leave the bar out: add declare."{symbol}".{suspect.bar_date}'
+                    ' = "bad" under [data].'
                 )
             record_event(transaction, account.run.id, suspect.day, "accepted", suspect.detail)
         stored = [each.model_dump(mode="json") | {"accepted": True} for each in suspects]

@@ -8,19 +8,21 @@ import pandas as pd
 from storage import bars as stored_bars
 from storage.database import Database, Transaction
 from trader.accounts.account import Account
-from trader.accounts.interim import screened_listings
 from trader.accounts.timetable import Timetable
 from trader.config.settings import Settings
 from trader.core import clock
+from trader.core.errors import FeedError
 from trader.data import first_seen
 from trader.data.first_seen import Splice
 from trader.data.panel import Panel
-from trader.data.sources import Listing
+from trader.data.sources import Listing, screened_listings
 
 # A new account judges only its latest bars strictly, so that a past crash does not hold it.
 RECENT = timedelta(days=7)
 # A dividend that Yahoo posts, moves or withdraws within this time is still seen.
 OVERLAP = timedelta(days=120)
+# A source may take back its latest bar. One that has lost more was cut short.
+WITHDRAWN_BARS = 1
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ def join(
             run_id,
             provisional=listing.downloaded,
             splits=not is_level,
+        )
+    lost = splice.stored.index[splice.stored.index > incoming.index[-1]]
+    if len(lost) > WITHDRAWN_BARS and not timetable.settings.data.offline:
+        raise FeedError(
+            f"The prices of {symbol} end on {incoming.index[-1].date()}, though they had reached"
+            f" {lost[-1].date()}. The file or the download is incomplete: fetch it again."
         )
     doubted = {finding.first for finding in listing.suspects}
     believed = [

@@ -8,6 +8,7 @@ import pandas as pd
 
 from storage import panels
 from storage.database import Database
+from strategies.records import Book
 from trader.accounts.account import Account, check_unchanged, frozen_days
 from trader.accounts.feeds import (
     RECENT,
@@ -17,18 +18,18 @@ from trader.accounts.feeds import (
     match_store_to,
     whole_listings,
 )
-from trader.accounts.holds import Suspect, holding, stored_suspects
-from trader.accounts.interim import refusal
+from trader.accounts.holds import Suspect, doubts, holding, stored_suspects
 from trader.accounts.timetable import Readiness, Timetable
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
 from trader.core.errors import InputError
-from trader.data import first_seen
 from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
+from trader.data.screen import refusal
 from trader.data.sources import Listing
 from trader.data.timing import arrival_rows, trading_clock
+from trader.engine.market import history_needed
 from trader.engine.plan import Plan, checked_plan, make_plan, rows_needed
 from trader.engine.schedule import retraining_dates
 
@@ -100,7 +101,11 @@ def next_intake(
     listings = _listings(feeds)
     accepted = [each for each in stored_suspects(account) if each.accepted]
     known = {(each.bar, each.values) for each in accepted}
-    suspects = [each for each in _suspects(feeds, settings) if (each.bar, each.values) not in known]
+    suspects = [
+        each
+        for each in _suspects(feeds, settings, account.book)
+        if (each.bar, each.values) not in known
+    ]
     readiness = timetable.readiness(listings, account.last_day + timedelta(1), as_of)
     new, held = _ready_days(listings, settings, frozen, readiness, suspects)
     if (until := account.next_terms[1]) and len(new) and new.dates[-1].date() >= until:
@@ -113,42 +118,26 @@ def _listings(feeds: dict[str, Feed]) -> dict[str, Listing]:
     return {symbol: feed.listing for symbol, feed in feeds.items()}
 
 
-def _suspects(feeds: dict[str, Feed], settings: Settings) -> Iterator[Suspect]:
+def _suspects(
+    feeds: dict[str, Feed], settings: Settings, book: Book | None = None
+) -> Iterator[Suspect]:
     """Each doubtful bar that is not stored yet. One that no day needs yet holds `date.max`."""
     days = trading_clock(_listings(feeds), settings)
+    ordered = zip(settings.traded, book.pending, strict=True) if book else []
+    at_the_open = [name for name, shares in ordered if shares is not None]
     for symbol, feed in feeds.items():
-        bars = feed.listing.bars
-        for day, detail in _doubts(symbol, feed, settings).items():
-            bar = bars.loc[pd.Timestamp(day) :][:1]
-            for row in (
-                arrival_rows(symbol, feed.listing, days, settings, bar.index) if len(bar) else []
-            ):
-                yield Suspect(
-                    symbol=symbol,
-                    bar_date=bar.index[0].date(),
-                    day=days.dates[row].date() if row < len(days.dates) else date.max,
-                    values=[
-                        float(f"{bar[name].iloc[0]:.5g}") for name in ("close", "distribution")
-                    ],
-                    detail=detail,
-                )
-
-
-def _doubts(symbol: str, feed: Feed, settings: Settings) -> dict[date, str]:
-    """The screen's findings, and a jump that only the join with the stored bars would make."""
-    stored = feed.splice.stored
-    last = stored.index[-1].date() if len(stored) else date.min
-    doubts = {each.first: str(each) for each in feed.listing.suspects if each.first > last}
-    if symbol in settings.traded or settings.data.transform_of(symbol) == "return":
-        for revision in filter(first_seen.is_large, feed.splice.revisions):
-            if revision.date == last:
-                doubts.setdefault(
-                    last + timedelta(1),
-                    f"{symbol}'s close of {last} was stored as {revision.old:.6g}, and its source"
-                    f" now gives {revision.new:.6g} (if that is right, `trader paper rewind` to an"
-                    " earlier day)",
-                )
-    return doubts
+        needs_open = symbol in at_the_open and settings.trading.fill == "next-open"
+        for day, detail in doubts(feed, settings, needs_open=needs_open).items():
+            bar = feed.listing.bars.loc[pd.Timestamp(day) :][:1]
+            (row,) = arrival_rows(symbol, feed.listing, days, settings, bar.index)
+            close, paid = (float(f"{bar[name].iloc[0]:.5g}") for name in ("close", "distribution"))
+            yield Suspect(
+                symbol=symbol,
+                bar_date=bar.index[0].date(),
+                day=days.dates[row].date() if row < len(days.dates) else date.max,
+                values=(close, paid),
+                detail=detail,
+            )
 
 
 def _ready_days(
@@ -179,7 +168,7 @@ def _continued_plan(database: Database, account: Account, settings: Settings, ne
         dates = panels.read_panel_dates(transaction, account.run.panel_id).append(new.dates)
         scheduled = retraining_dates(dates, settings.schedule, lineup.presample)
         in_force = scheduled[max(0, scheduled.searchsorted(new.dates[0], side="right") - 1)]
-        needed = max(rows_needed(settings, lineup), settings.positions.volatility_window)
+        needed = max(rows_needed(settings, lineup), history_needed(settings))
         since = dates[max(0, dates.get_loc(min(in_force, new.dates[0])) - needed)].date()
         recent = frozen_days(transaction, account, since)
     return make_plan(settings, recent.followed_by(new), lineup, scheduled, new.dates[0].date())

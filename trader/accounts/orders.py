@@ -6,7 +6,7 @@ import pandas as pd
 from models.forecaster import Floats
 from trader.accounts.account import Account
 from trader.data.panel import Panel
-from trader.text.numbers import money, number, percent
+from trader.text.numbers import money, percent, shares
 from trader.text.terminal import Table
 
 SIDES = ("flat", "long", "short")  # by sign
@@ -57,9 +57,9 @@ def orders_of(account: Account, last_day: Panel, *, whole_shares: bool = False) 
     return orders.astype({"quantity": int, "position_after": int}) if whole_shares else orders
 
 
-def whole(shares: Floats) -> Floats:
+def whole(counts: Floats) -> Floats:
     """Rounded towards zero. A split's factor can leave a whole number a hair short."""
-    return np.trunc(np.round(shares, 6))
+    return np.trunc(np.round(counts, 6))
 
 
 def position_table(positions: pd.DataFrame) -> Table:
@@ -68,7 +68,7 @@ def position_table(positions: pd.DataFrame) -> Table:
             row.symbol,
             SIDES[int(np.sign(row.shares))],
             SIDES[row.signal],
-            _shares(row.shares),
+            shares(row.shares),
             money(row.price),
             money(row.value),
             percent(row.weight),
@@ -81,12 +81,8 @@ def position_table(positions: pd.DataFrame) -> Table:
 
 def order_table(orders: pd.DataFrame) -> Table:
     rows = [
-        [row.symbol, row.side, row.type, _shares(abs(row.quantity)), _shares(row.position_after)]
+        [row.symbol, row.side, row.type, shares(abs(row.quantity)), shares(row.position_after)]
         for row in orders.itertuples()
     ]
     title = f"Orders for {orders['date'].iloc[0]}"
     return Table(["Symbol", "Side", "Type", "Shares", "Position after"], rows, title, 3)
-
-
-def _shares(count: float) -> str:
-    return number(count, ",.4f").rstrip("0").rstrip(".")

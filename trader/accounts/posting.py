@@ -15,9 +15,8 @@ from storage.runs import DailyRows
 from strategies.records import Book, Ledger
 from trader.accounts.account import Account, check_unchanged, get_account, record_event, save_book
 from trader.accounts.corrections import cash_by_day, corrections_due
-from trader.accounts.feeds import save_feeds
+from trader.accounts.feeds import Feed, last_bar, save_feeds
 from trader.accounts.intake import Intake
-from trader.accounts.interim import trade
 from trader.accounts.orders import SIDES
 from trader.core import clock
 from trader.core.versions import library_versions
@@ -25,7 +24,7 @@ from trader.data.bars import simple_ratio
 from trader.data.panel import Panel
 from trader.engine.forecasts import Forecasts
 from trader.engine.plan import Plan
-from trader.engine.trading import ledger_history
+from trader.engine.trading import ledger_history, trade
 from trader.text.numbers import money, plural
 
 log = logging.getLogger("trader")
@@ -36,7 +35,7 @@ HELD_DAY = (
     " is the day after next when the order fills at a close"
 )
 # The events that follow from a day's prices, so that a rewind undoes them with the day.
-DAILY_EVENTS = ("absent", "correction", "rescaled", "ruined", "split", "stopped")
+DAILY_EVENTS = ("absent", "correction", "repaired", "rescaled", "ruined", "split", "stopped")
 
 Event = tuple[date, str, str]
 
@@ -135,7 +134,9 @@ def _events(
     last_day = ledger.pnl[-1].date
     for day, texts in intake.readiness.absent.items():
         yield from ((day, "absent", text) for text in texts if day <= last_day)
-    yield from _splits(plan.panel[plan.start - 1 : plan.start + len(ledger.pnl)])
+    days = plan.panel[plan.start - 1 : plan.start + len(ledger.pnl)]
+    yield from _repairs(intake.feeds, days)
+    yield from _splits(days)
     for row in [] if corrections is None else corrections.itertuples():
         yield (
             row.date.date(),
@@ -143,10 +144,19 @@ def _events(
             f"{row.symbol}: the source changed the distribution of {row.ex_date.date()}, so the"
             f" account {'receives' if row.amount > 0 else 'pays'} {money(abs(row.amount))}",
         )
-    for day, symbol, text in getattr(ledger, "stops", []):
+    for day, symbol, text in ledger.stops:
         yield day, "stopped", f"{symbol}: {text}" if symbol else text
     if ledger.book.ruined:
         yield last_day, "ruined", "equity fell to zero, so every position was closed"
+
+
+def _repairs(feeds: dict[str, Feed], days: Panel) -> Iterator[Event]:
+    """Those that the screen made to the new bars. `days` begins with the day before them."""
+    for symbol, feed in feeds.items():
+        for repair in feed.listing.repairs:
+            if last_bar(days[:1], symbol) < repair.last <= last_bar(days, symbol):
+                day = days.dates[max(1, days.row(repair.last))].date()
+                yield day, "repaired", str(repair).rstrip(".")
 
 
 def _splits(days: Panel) -> Iterator[Event]:

@@ -10,12 +10,12 @@ from storage import bars as stored_bars
 from storage.database import Database, Transaction
 from trader.accounts.account import Account
 from trader.accounts.feeds import Feed, join, save_feeds
-from trader.accounts.interim import refusal
 from trader.accounts.timetable import Timetable
 from trader.config.settings import Settings
 from trader.core.errors import FeedError, InputError
 from trader.data.alignment import recast
 from trader.data.panel import Panel
+from trader.data.screen import refusal
 from trader.data.sources import Listing
 from trader.engine.plan import Plan
 

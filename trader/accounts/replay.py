@@ -13,12 +13,12 @@ from storage.database import Transaction
 from strategies.records import Book, Ledger
 from trader.accounts.account import Account
 from trader.accounts.corrections import cash_by_day
-from trader.accounts.interim import trade
 from trader.config.registry import Lineup, build_lineup
 from trader.config.settings import Settings
 from trader.config.stored import stored_settings
 from trader.core.errors import InputError
 from trader.data.panel import Panel
+from trader.engine.trading import trade
 
 
 @dataclass(frozen=True)

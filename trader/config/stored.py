@@ -8,7 +8,6 @@ value that gives the behaviour from before it existed.
 from collections.abc import Mapping
 from typing import Any
 
-from trader.config.registry import forecaster_class
 from trader.config.settings import Settings
 
 # By table, such as "trading", and for the [model] table by kind.
@@ -30,9 +29,4 @@ def stored_settings(stored: Mapping[str, Any]) -> Settings:
 def _model(stored: Mapping[str, Any]) -> dict[str, Any]:
     if "members" in stored:
         return {**stored, "members": [_model(member) for member in stored["members"]]}
-    earlier = EARLIER_VALUES.get(stored["kind"], {})
-    known = forecaster_class(stored["kind"]).model_fields if earlier else {}
-    return {
-        **stored,
-        **{key: earlier[key] for key in earlier if key in known and key not in stored},
-    }
+    return EARLIER_VALUES.get(stored["kind"], {}) | dict(stored)

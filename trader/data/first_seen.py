@@ -1,7 +1,7 @@
 """Keeps bars as first seen, whatever the vendor later does to its history."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -112,7 +112,6 @@ def splice(
     stored one is replaced once a later one exists. Without `splits`, the series is no price, and
     is never rescaled.
     """
-    first, last = incoming.index[[0, -1]].date
     series = stored_bars.find_series(transaction, symbol, run_id)
     if series is None:
         return replace(unseen(symbol, incoming), run_id=run_id)
@@ -120,28 +119,19 @@ def splice(
     pending = stored_bars.pending_revisions(transaction, series.id)
     if splits:
         incoming = _since_closes_compare(stored, incoming)
-        first = incoming.index[0].date()
+    first, last = incoming.index[[0, -1]].date
     basis = _basis(symbol, stored, revised(stored, pending), incoming) if splits else 1.0
     joined = _rebased(incoming, basis)
-    found = _revisions(stored, incoming, basis)
+    tolerances = _tolerances(stored, incoming, basis)
+    found = list(_steadied(_revisions(stored, joined, tolerances), pending, tolerances, first))
     new = joined[joined.index > stored.index[-1]]
     if provisional and len(new) and (settling := _settlement(found, stored)):
         new = pd.concat([stored[-1:].assign(**{each.field: each.new for each in settling}), new])
         found = [each for each in found if each not in settling]
-    # Release 0.1.0 stored no ranges or volumes.
-    stored = stored.fillna(joined.drop(columns="open"))
+    if stored["volume"].isna().any():  # Release 0.1.0 stored no ranges or volumes.
+        stored = stored.fillna(joined[["high", "low", "volume"]])
     outside = [each for each in pending if not first <= each.date <= last]
-    revisions = outside + list(_steadied(found, pending, stored, incoming, basis))
-    return Splice(symbol, run_id, series.id, stored, new, revisions, (first, last))
-
-
-def reconcile(
-    symbol: str, stored: pd.DataFrame, incoming: pd.DataFrame
-) -> tuple[pd.DataFrame, list[Revision]]:
-    """Return the later bars, and the real changes to earlier ones, on the stored basis."""
-    basis = _basis(symbol, stored, stored, incoming)
-    later = incoming[incoming.index > stored.index[-1]]
-    return _rebased(later, basis), _revisions(stored, incoming, basis)
+    return Splice(symbol, run_id, series.id, stored, new, outside + found, (first, last))
 
 
 def revised(bars: pd.DataFrame, revisions: Sequence[Revision]) -> pd.DataFrame:
@@ -160,8 +150,7 @@ def is_large(revision: Revision) -> bool:
 
 
 def _rebased(bars: pd.DataFrame, basis: float) -> pd.DataFrame:
-    scaled = bars * basis
-    return scaled.assign(volume=bars["volume"] / basis) if "volume" in bars else scaled
+    return bars if basis == 1 else (bars * basis).assign(volume=bars["volume"] / basis)
 
 
 def _settlement(found: list[Revision], stored: pd.DataFrame) -> list[Revision]:
@@ -177,13 +166,13 @@ def _since_closes_compare(stored: pd.DataFrame, incoming: pd.DataFrame) -> pd.Da
     The total return is the same on both sides, so that is no late or withdrawn dividend.
     """
     shared = stored.index.intersection(incoming.index)
-    (old_yield, old_move), (new_yield, new_move) = (
-        (each["distribution"] / each["close"].shift(), each["close"] / each["close"].shift())
-        for each in (stored.loc[shared], incoming.loc[shared])
+    old, new = (
+        each[["distribution", "close"]].reindex(shared).to_numpy() for each in (stored, incoming)
     )
-    gap = new_yield - old_yield
-    same_return = (gap + new_move - old_move).abs() < 0.25 * gap.abs()
-    days = shared[same_return & ((old_yield == 0) != (new_yield == 0))]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        yield_gap, move_gap = (new[1:] / new[:-1, 1:] - old[1:] / old[:-1, 1:]).T
+        same_return = np.abs(yield_gap + move_gap) < 0.25 * np.abs(yield_gap)
+    days = shared[1:][same_return & ((old[1:, 0] == 0) != (new[1:, 0] == 0))]
     return incoming.loc[days[-1] :] if len(days) else incoming
 
 
@@ -195,44 +184,38 @@ def _tolerances(stored: pd.DataFrame, incoming: pd.DataFrame, basis: float) -> d
     return {"open": slack, "close": slack, "distribution": slack + 2 * unit * (1 + basis)}
 
 
-def _revisions(stored: pd.DataFrame, incoming: pd.DataFrame, basis: float) -> list[Revision]:
-    shared = stored.index.intersection(incoming.index)
-    joined = _rebased(incoming, basis)
-    before, after = stored.loc[shared], joined.loc[shared]
-    revisions = []
-    for field, tolerance in _tolerances(before, incoming, basis).items():
-        changed = (after[field] - before[field]).abs() > tolerance
-        if field == "distribution":  # The first bar has no day before it to infer one from.
-            changed &= shared != incoming.index[0]
-        revisions += [
-            Revision(day.date(), field, before[field][day], after[field][day])
-            for day in shared[changed]
-        ]
-    omitted = joined.loc[stored.index[0] : stored.index[-1]].drop(shared)
-    return revisions + [
-        Revision(day.date(), field, None, value)
-        for day, bar in omitted[["open", "close", "distribution"]].iterrows()
-        for field, value in bar.dropna().items()
-        if value or field == "close"
-    ]
+def _revisions(
+    stored: pd.DataFrame, joined: pd.DataFrame, tolerances: dict[str, pd.Series]
+) -> Iterator[Revision]:
+    """Where the vendor's bars, on the stored basis, really differ from the stored ones."""
+    theirs = joined.reindex(stored.index)
+    for field, tolerance in tolerances.items():
+        old, new = stored[field].to_numpy(), theirs[field].to_numpy()
+        for row in np.flatnonzero(np.abs(new - old) > tolerance.to_numpy()):
+            # The vendor's first bar has no day before it to infer a distribution from.
+            if field != "distribution" or stored.index[row] != joined.index[0]:
+                yield Revision(stored.index[row].date(), field, old[row], new[row])
+    within = joined.loc[stored.index[0] : stored.index[-1]].index
+    for day in within.difference(stored.index):
+        for field in tolerances:
+            if not np.isnan(value := joined[field][day]) and (value or field == "close"):
+                yield Revision(day.date(), field, None, value)
 
 
 def _steadied(
-    found: list[Revision],
+    found: Iterable[Revision],
     pending: list[Revision],
-    stored: pd.DataFrame,
-    incoming: pd.DataFrame,
-    basis: float,
+    tolerances: dict[str, pd.Series],
+    first: date,
 ) -> Iterator[Revision]:
     """A revision that is already pending keeps its value through the vendor's rounding noise."""
     known = {revision[:2]: revision for revision in pending}
-    tolerances = _tolerances(stored, incoming, basis)
     for revision in found:
         earlier = known.pop(revision[:2], revision)
         noise = tolerances[revision.field].asof(pd.Timestamp(revision.date))
         yield earlier if abs(earlier.new - revision.new) <= noise else revision
-    # The vendor's first bar cannot show that its distribution was withdrawn.
-    if earliest := known.get((incoming.index[0].date(), "distribution")):
+    # Nor can the vendor's first bar show that its distribution was withdrawn.
+    if earliest := known.get((first, "distribution")):
         yield earliest
 
 
