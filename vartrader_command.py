@@ -14,6 +14,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a million objects that never die. Looking through them took a fifth of the time.
     gc.set_threshold(200_000)
+    # Only Python's own output carries results. What a user's C code prints would corrupt --json.
+    if not sys.stdout.isatty():
+        sys.stdout = os.fdopen(
+            os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors
+        )
+        os.dup2(2, 1)
     sys.path.sort(key=_hides_a_package)
 
     from trader.cli.app import run

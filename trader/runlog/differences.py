@@ -7,9 +7,12 @@ from pathlib import PurePath
 from typing import Any
 
 from storage.runs import RunRow
+from trader.config.settings import Settings
+from trader.config.stored import EARLIER_VALUES
 
 # These say how a run is operated, and change none of its figures.
 IGNORED = ("paper.", "data.offline")
+DATES = ("data.start", "data.end", "trading.start")
 
 
 def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
@@ -20,14 +23,25 @@ def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
     """
     table: dict[str, list[Any]] = defaultdict(lambda: [...] * len(rows))
     panels: dict[str, set[int]] = defaultdict(set)
+    defaults = Settings().model_dump(mode="json")
     for position, row in enumerate(rows):
         panels[repr(row.settings)].add(row.panel_id)
         for section, values in row.settings.items():
             if isinstance(values, dict):
-                for key, value in values.items():
+                # A run stored before a key existed behaves as it would with the earlier value.
+                earlier = EARLIER_VALUES.get(values.get("kind", section), {})
+                for key, value in (defaults[section] | earlier | values).items():
                     table[f"{section}.{key}"][position] = value
-    if any(len(used) > 1 for used in panels.values()):
-        table["prices"] = [f"set {row.panel_id}" for row in rows]
+    alike = [len(panels[repr(row.settings)]) > 1 for row in rows]
+    if any(alike):
+        table["prices"] = [
+            f"set {row.panel_id}" if each else ... for row, each in zip(rows, alike, strict=True)
+        ]
+    # File names alone are shorter to read, where they tell the runs apart as well as paths do.
+    files = table["data.files"]
+    names = [[PurePath(path).stem for path in paths] for paths in files]
+    if len(set(map(tuple, names))) == len(set(map(tuple, files))):
+        table["data.files"] = names
     return {
         key: values
         for key, values in table.items()
@@ -47,7 +61,8 @@ def distinguishing_settings(rows: Sequence[RunRow], shown: Sequence[str] = ()) -
         written = list(map(repr, values))
         usual = Counter(text for text in written if text != repr(...)).most_common(1)[0][0]
         for own, value, text in zip(parts, values, written, strict=True):
-            if text != usual and value is not ...:
+            # The list has each run's dates, so the lack of a limit on them goes without saying.
+            if text != usual and value is not ... and (value is not None or key not in DATES):
                 own.append(f"{_short_key(key)}={setting_text(value)}")
     return [" ".join(own) for own in parts]
 
@@ -68,7 +83,7 @@ def setting_text(value: Any) -> str:
 
 def _disagree(values: list[Any]) -> bool:
     present = [value for value in values if value is not ...]
-    return present.count(present[0]) < len(present)
+    return bool(present) and present.count(present[0]) < len(present)
 
 
 def _short_key(key: str) -> str:

@@ -141,3 +141,10 @@ def test_every_run_of_the_first_release_is_repeated():
     stored = trader.runs().query("kind != 'paper'")["run"]
     assert len(stored) == 8
     assert [text for run in stored for text in trader.rerun(run).differences] == []
+    old, new = (
+        trader.load(1),
+        trader.backtest(
+            trader.load(1).settings.changed("positions", whole_shares=True), trader.load(1).prices
+        ),
+    )
+    assert trader.compare_runs(old, new).differences.index.tolist() == ["positions.whole_shares"]
