@@ -80,4 +80,4 @@ def derive(
 
 def _held(values: Floats) -> Floats:
     """Each NaN replaced by the last number before it."""
-    return pd.Series(values).ffill().to_numpy()
+    return np.asarray(pd.Series(values).ffill())

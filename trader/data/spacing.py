@@ -44,7 +44,7 @@ def expected_gaps(dates: pd.DatetimeIndex) -> Floats:
     """By bar: the days until the next is due, going by the latest gaps."""
     gaps = _gaps(dates)
     known = pd.Series(np.append(gaps[:1] if len(gaps) else 1, gaps))
-    return known.rolling(GAPS_REMEMBERED, min_periods=1).median().to_numpy()
+    return np.asarray(known.rolling(GAPS_REMEMBERED, min_periods=1).median())
 
 
 def skips_days(dates: pd.DatetimeIndex, clock: pd.DatetimeIndex) -> bool:

@@ -44,8 +44,8 @@ class Clock:
 def next_period_end(exchange: str, day: date, frequency: Frequency) -> date:
     """The first trading day after `day` on which a bar of this frequency is complete."""
     later = exchanges.sessions(exchange, day + timedelta(1), day + timedelta(80))
-    ends = Clock(later, exchange).period_ends(frequency) if len(later) else []
-    return later[ends[0]].date() if len(ends) else day + timedelta(1)
+    ends = later[Clock(later, exchange).period_ends(frequency)] if len(later) else later
+    return ends[0].date() if len(ends) else day + timedelta(1)
 
 
 def trading_clock(listings: dict[str, Listing], settings: Settings) -> Clock:

@@ -294,6 +294,8 @@ def test_bad_input_raises_from_python():
     [
         "subset-var",
         "var",
+        "bvar",
+        "lasso-var",
         "arma",
         "arma-garch",
         "xgboost-var",
