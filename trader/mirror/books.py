@@ -15,7 +15,7 @@ from trader.accounts.account import frozen_days
 from trader.accounts.health import health
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.engine.trading import fill_prices
+from trader.engine.market import fill_prices
 from trader.mirror.alpaca import broker_symbol
 from trader.text.numbers import MISSING, listed, money, number, plural, shares
 from trader.text.terminal import Page, Readable, Table
