@@ -16,7 +16,7 @@ from models.arma.identification import (
 )
 from models.arma.series import Order, SeriesLike, as_vector, check_length, read_sample
 from models.errors import ModelError
-from models.forecaster import Fit, Floats, Forecaster, Returns
+from models.forecaster import Fit, Floats, Forecaster
 
 
 class ArmaFit(UnivariateFit):
@@ -117,7 +117,3 @@ class Arma(Forecaster[ArmaFit]):
 
     def forecast_each(self, fit: ArmaFit, returns: Floats, days: int, steps: int) -> Floats:
         return fit.forecast_means(returns[:, 0], days, steps)[:, :, None]
-
-    def forecast_volatility(self, fit: ArmaFit, returns: Returns, steps: int = 1) -> Floats:
-        """The standard deviation of each coming day's error, which this model holds constant."""
-        return np.full((steps, 1), fit.estimates[-1].value ** 0.5)

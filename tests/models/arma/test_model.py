@@ -24,9 +24,6 @@ def test_fixed_order_matches_statsmodels(order):
     np.testing.assert_allclose(fit.standard_errors, peer.bse, rtol=1e-2)
     later = peer.apply(SERIES).forecast(5)[:, None]
     np.testing.assert_allclose(model.forecast(fit, SERIES[:, None], 5), later, atol=1e-3)
-    np.testing.assert_allclose(
-        model.forecast_volatility(fit, SERIES, 2) ** 2, peer.params[-1], 1e-3
-    )
     check = acorr_ljungbox(peer.standardized_forecasts_error[0], [20], model_df=sum(order))
     assert fit.ljung_box == pytest.approx(check.lb_pvalue.item(), abs=1e-3)
 

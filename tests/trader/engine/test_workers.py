@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -105,6 +106,16 @@ def test_a_killed_worker_is_a_clear_error(cli):
     config = forecaster("os.kill(os.getpid(), 9)")
     assert "worker process died" in cli("backtest", config, "--jobs", 2, code=2).err
     assert stored_fits() == 0
+
+
+def test_workers_that_hang_can_be_ended_from_another_thread():
+    config = forecaster("open('hanging', 'w').close(); __import__('time').sleep(600)")
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(trader.backtest, config, jobs=2)
+        while not (Path("hanging").exists() or running.done()):
+            time.sleep(0.05)
+        executors.kill_worker_processes()
+        assert "fits were stopped" in str(running.exception(timeout=60))
 
 
 @pytest.mark.parametrize(
