@@ -28,6 +28,7 @@ class ForecastStrategy(bt.Strategy):  # type: ignore[misc]
         self.daily_signals: dict[date, list[int]] = {}
         self.books: list[Book] = []
         self._keep_books = self.p.keep_books
+        self._on_last_day = False
         # Our broker fills a same-close order within its day, so the strategy must act before it.
         own_broker = isinstance(self.broker, BookBroker)
         self._acts_first = own_broker and outlook.rules.fill == "same-close"
@@ -75,7 +76,7 @@ class ForecastStrategy(bt.Strategy):  # type: ignore[misc]
             self.daily_signals[book.day] = book.signals
         if self._keep_books:
             self.books.append(book.copy())
-        if book.ruined and not any(book.shares):
+        if self._on_last_day or (book.ruined and not any(book.shares)):
             self.env.runstop()
 
     def _trade(self) -> None:
@@ -84,15 +85,16 @@ class ForecastStrategy(bt.Strategy):  # type: ignore[misc]
             self.policy.decide(market.forecast[row].tolist(), self.book, keeper.equity, market, row)
             return
         day = max(feed.datetime.date(0) for feed in self._feeds)
+        if any(len(feed) < feed.buflen() and feed.datetime.date(1) <= day for feed in self.datas):
+            return  # A feed stamps its bar of this day with a later time.
         if found := self.outlook.find(day):
             self._trade_by_orders(*found)
-        if day >= self.outlook.last_day:
-            self.env.runstop()
+        self._on_last_day = day >= self.outlook.last_day
 
     def _trade_by_orders(self, market: Market, row: int) -> None:
         day, targets = market.dates[row], self.outlook.targets
         forecasts = dict(zip(targets, market.forecast[row].tolist(), strict=True))
-        # Feeds need not deliver a day's bars together. One that comes late redoes the decision.
+        # Live feeds deliver a day's bars one by one. A bar that comes late redoes the decision.
         inputs = repr((day, forecasts, self._desk.marks()))
         is_news = inputs != self._decided_on
         if is_news and day == self.book.day:

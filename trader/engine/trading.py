@@ -14,8 +14,6 @@ from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Trade
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.engine.market import allocation as allocation
-from trader.engine.market import cash_returns as cash_returns
 from trader.engine.market import fill_prices as fill_prices
 from trader.engine.market import market_of, rules_of
 
