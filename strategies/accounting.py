@@ -18,7 +18,8 @@ class Bookkeeper:
     def __init__(self, market: Market, book: Book, rules: Rules) -> None:
         self.market = market
         self.book = book
-        self.row = -1  # the day that is open
+        self.row = -1  # the latest day opened
+        self.is_open = False
         self.equity = book.equity
         self.trades: list[Trade] = []
         self.pnl: list[DailyPnl] = []
@@ -37,7 +38,7 @@ class Bookkeeper:
         """Go from the previous close to the next day's, up to the signal."""
         book, market = self.book, self.market
         row = self.row = self.row + 1
-        day = market.dates[row]
+        day, self.is_open = market.dates[row], True
         if self._accrues and book.day:
             years = (day - book.day).days / DAYS_A_YEAR
             shorted = -sum(value for value in map(mul, book.shares, book.marks) if value < 0)
@@ -59,6 +60,7 @@ class Bookkeeper:
             self._fill_and_mark()
         flows = (self._fees, self._borrow, self._interest, self._distributions)
         self.pnl.append(DailyPnl(self.market.dates[self.row], self.equity, book.cash, *flows))
+        self.is_open = False
 
     def _fill_and_mark(self) -> None:
         book = self.book

@@ -1,6 +1,8 @@
 """Our backtrader broker: the Bookkeeper, behind backtrader's orders and positions."""
 
 from collections import defaultdict, deque
+from datetime import date
+from itertools import count
 from typing import Any
 
 import backtrader as bt
@@ -16,7 +18,7 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
     backtrader's own broker pays no distributions, books same-close fills a day late, never fills
     on the last bar and refuses orders that a gap makes dearer than the cash. Other kinds of order
     are rejected here. A commission scheme is charged on top of the run's costs. Cerebro's first
-    feed must have a bar on each day of the market, and an instrument's feed has its symbol as name.
+    feed is the clock, and an instrument's feed has its symbol as its name.
     """
 
     def __init__(self, market: Market, book: Book, rules: Rules) -> None:
@@ -31,10 +33,12 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
         self.positions: dict[Any, bt.Position] = defaultdict(bt.Position)
         self._open: dict[Any, list[bt.Order]] = defaultdict(list)
         self._notifications: deque[bt.Order] = deque()
+        self._reported = 0  # of the keeper's trades
 
     def start(self) -> None:
         super().start()
-        self._clock, named = self.cerebro.datas[0], self.cerebro.datasbyname
+        self._clock, named = self.cerebro.datas[0].datetime, self.cerebro.datasbyname
+        self._rows = dict(zip(map(date.toordinal, self._market.dates), count()))
         symbols = self._market.symbols
         self._feeds = {symbol: named[symbol] for symbol in symbols if symbol in named}
         self._instruments = {feed: symbols.index(symbol) for symbol, feed in self._feeds.items()}
@@ -94,28 +98,29 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
             self._net(order.data)
 
     def open_day(self) -> None:
-        """Mark the account at today's close. A strategy that trades at that close calls this."""
-        if self.keeper.row < len(self._clock) - 1:
-            self._booked(self.keeper.open_day)
+        """Bring the account to the close of the clock's day, through any days that it skipped.
+
+        A strategy that trades at that same close calls this first.
+        """
+        keeper, row = self.keeper, self._rows[int(self._clock[0])]
+        while keeper.row < row and not keeper.book.ruined:
+            if keeper.is_open:
+                keeper.close_day()
+            keeper.open_day()
+        if self._feeds:
+            self._report_fills()
 
     def next(self) -> None:
-        keeper, days = self.keeper, len(self._clock)
-        if len(keeper.pnl) == days:  # Only a feed with other dates has a new bar.
-            return
+        self.open_day()
+        if self.keeper.is_open:
+            self.keeper.close_day()
         if self._feeds:
-            self.open_day()
-            self._booked(keeper.close_day)
-            return
-        if keeper.row < days - 1:
-            keeper.open_day()
-        keeper.close_day()
+            self._report_fills()
 
-    def _booked(self, step: Any) -> None:
-        """Take a step of the day, and report its fills."""
-        before = len(self.keeper.trades)
-        step()
-        for trade in self.keeper.trades[before:] if self._feeds else ():
+    def _report_fills(self) -> None:
+        for trade in self.keeper.trades[self._reported :]:
             self._report(trade)
+        self._reported = len(self.keeper.trades)
         if self.keeper.book.ruined:
             self._cancel(self.get_orders_open())
 

@@ -19,7 +19,7 @@ def price_feed(dates: list[date], opens: Floats, closes: Floats) -> bt.feed.Data
 
 
 class CalendarFeed(bt.feed.DataBase):  # type: ignore[misc]
-    """Only the trading days: the clock of a run in which nothing reads a price from a line.
+    """Only dates: the clock of a run in which nothing reads a price from a line.
 
     It must be preloaded. It skips the per-bar work of a stock feed, which costs more than trading.
     """

@@ -2,7 +2,9 @@
 
 import math
 
-from strategies.records import Book, Market
+import numpy as np
+
+from strategies.records import Book, Flags, Market
 from strategies.rules import Rules
 from strategies.signals import SignalRule
 from strategies.sizing import Sizer
@@ -17,6 +19,16 @@ class Policy:
         self._paused = rules.paused
         self._signal_rule = SignalRule(rules)
         self._sizer = Sizer(rules)
+
+    def deciding_days(self, market: Market) -> Flags:
+        """By day: False where `decide` is sure to change nothing, given the days before."""
+        rebalances = np.array(market.rebalances)
+        if self.stops.in_force:
+            return np.ones_like(rebalances)
+        if rebalances.all() and not self._sizer.resizes:
+            return self._signal_rule.may_change(market.forecast)
+        deciding: Flags = rebalances | np.isnan(market.forecast).any(axis=1)
+        return deciding
 
     def decide(
         self, forecasts: list[float], book: Book, equity: float, market: Market, row: int

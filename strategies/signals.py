@@ -1,6 +1,8 @@
 """From one day's forecasts to signals: 1 for long, -1 for short, 0 for flat."""
 
-from strategies.records import Book, Market
+import numpy as np
+
+from strategies.records import Book, Flags, Floats, Market
 from strategies.rules import BASIS_POINT, Rules
 
 
@@ -27,6 +29,14 @@ class SignalRule:
         if self._barred:
             signals = [0 if signal == self._barred else signal for signal in signals]
         return _extremes(signals, forecasts, self._neutral) if self._neutral else signals
+
+    def may_change(self, forecasts: Floats) -> Flags:
+        """By day: False where the signals must equal those of the day before."""
+        changes = np.ones(len(forecasts), bool)
+        if not (self._bands_vary or self._neutral):
+            sides = np.sign(np.nan_to_num(forecasts)) * (1 + (np.abs(forecasts) > self._bands))
+            changes[1:] = (sides[1:] != sides[:-1]).any(axis=1)
+        return changes
 
     def _bands_today(self, book: Book, market: Market, row: int) -> list[float]:
         """The bands when the commission's share of a full position depends on price and equity."""

@@ -1,5 +1,6 @@
 """The two ways to run a finished Market in backtrader: for its ledger, or for a user to watch."""
 
+from itertools import compress
 from typing import Any
 
 import backtrader as bt
@@ -7,6 +8,7 @@ import backtrader as bt
 from strategies.broker import BookBroker
 from strategies.feed import CalendarFeed, price_feed
 from strategies.outlook import StoredOutlook
+from strategies.policy import Policy
 from strategies.records import Book, Ledger
 from strategies.strategy import ForecastStrategy
 
@@ -23,12 +25,16 @@ def simulate(
     Cutting a market anywhere and resuming from the ledger's book changes nothing.
     """
     cerebro = _cerebro(outlook, book, stdstats=False)
-    cerebro.adddata(CalendarFeed(dates=outlook.market.dates))
+    # A bar costs more in backtrader than in our books, so only days with a decision get one.
+    bars = Policy(outlook.rules).deciding_days(outlook.market) | keep_books
+    bars[[0, -1]] = True
+    cerebro.adddata(CalendarFeed(dates=list(compress(outlook.market.dates, bars.tolist()))))
     cerebro.addstrategy(strategy, outlook=outlook, unobserved=True, keep_books=keep_books)
     (ran,) = cerebro.run()
     keeper, stops = cerebro.broker.keeper, ran.policy.stops
+    decided, latest = ran.daily_signals, book.signals
     return Ledger(
-        signals=list(ran.daily_signals.values()),
+        signals=[latest := decided.get(day.date, latest) for day in keeper.pnl],
         trades=keeper.trades,
         pnl=keeper.pnl,
         book=keeper.book,

@@ -41,11 +41,11 @@ def market(close, forecast, fill="next-open", closed=None, cash_rate=0.0, **colu
     )
 
 
-def run(days, fill="next-open", book=None, positions=None, paused=False, **costs):
+def run(days, fill="next-open", book=None, positions=None, paused=False, every_day=True, **costs):
     count = len(days.symbols)
     rules = Rules(fill, Costs(**costs), Positions(**positions or {}), [1 / count] * count, paused)
     outlook = StoredOutlook(days, rules, days.symbols)
-    return simulate(outlook, book or Book.opened(1000.0, count), keep_books=True)
+    return simulate(outlook, book or Book.opened(1000.0, count), keep_books=every_day)
 
 
 def equity(ledger):
@@ -238,3 +238,24 @@ def test_resuming_from_a_stored_book_changes_nothing(seed, cut, fill, rules):
     stored = json.loads(json.dumps(asdict(first.book), default=str))
     second = run(part(slice(cut, None)), fill, Book(**stored | {"day": first.book.day}), **terms)
     assert (first.pnl + second.pnl, first.trades + second.trades) == (whole.pnl, whole.trades)
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    fill=st.sampled_from(["next-open", "same-close"]),
+    periodic=st.booleans(),
+    rules=st.sampled_from(
+        [{}, {"band": 1}, {"band": 1, "inside_band": "flat", "sides": "short"}, {"drift": 0.1}]
+    ),
+)
+def test_skipping_the_days_without_a_decision_changes_nothing(seed, fill, periodic, rules):
+    rng = np.random.default_rng(seed)
+    close = 100 * np.exp(rng.normal(0, 0.3, (40, 2)).cumsum(axis=0))  # wild enough to ruin some
+    forecast = rng.choice([-2, -1, 0, 0.5, 2, NAN], (14, 2)).repeat(3, axis=0)[:40]
+    days = market(close, forecast, fill, rng.random((40, 2)) < 0.1, 0.05)
+    days = replace(days, rebalances=(rng.random(40) < (0.3 if periodic else 1)).tolist())
+    slow, quick = (
+        run(days, fill, positions=rules, every_day=every_day, slippage_bps=5, cash_rate=0.05)
+        for every_day in (True, False)
+    )
+    assert replace(slow, books=[]) == quick

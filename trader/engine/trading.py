@@ -14,7 +14,6 @@ from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Trade
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.engine.market import fill_prices as fill_prices
 from trader.engine.market import market_of, rules_of
 
 EPOCH_ORDINAL = 719_163  # of 1970-01-01
