@@ -9,7 +9,8 @@ from storage import accounts, runs
 from storage import bars as stored_bars
 from storage.database import Transaction
 from trader.accounts.account import Account, frozen_days
-from trader.accounts.feeds import Feed
+from trader.accounts.holds import holding
+from trader.accounts.intake import Intake
 from trader.data import first_seen
 from trader.data.first_seen import Splice
 
@@ -17,13 +18,15 @@ HALF_A_CENT = 0.005
 
 
 def corrections_due(
-    transaction: Transaction, account: Account, feeds: dict[str, Feed], day: date
+    transaction: Transaction, account: Account, intake: Intake, day: date
 ) -> pd.DataFrame:
     """The corrections to book on `day`: what each past day should have paid, less what it has.
 
     So a dividend that is moved and then moved back is paid once, whatever the order of events.
     """
-    splices = [feeds[symbol].splice for symbol in account.settings.traded]
+    # A source that is halfway through a split may have its dividends on another basis.
+    doubted = {suspect.symbol for suspect in holding(intake.suspects)}
+    splices = [intake.feeds[name].splice for name in account.settings.traded if name not in doubted]
     rows = []
     if changed := [splice for splice in splices if _ever_revised(transaction, splice)]:
         frozen = frozen_days(transaction, account, account.first_day)

@@ -22,7 +22,7 @@ from trader.accounts.holds import Suspect, doubts, holding, stored_suspects
 from trader.accounts.timetable import Readiness, Timetable
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
-from trader.core.errors import InputError
+from trader.core.errors import FeedError, InputError
 from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
@@ -93,11 +93,19 @@ def next_intake(
             " change its predictors."
         )
     timetable = Timetable(settings, account.timetable.exchange)
+    feeds = {}
     with database.read() as transaction:
-        feeds = {
-            symbol: join(transaction, account.run.id, symbol, listings[symbol], timetable)
-            for symbol in frozen.listed
-        }
+        for symbol in frozen.listed:
+            try:
+                feeds[symbol] = join(
+                    transaction, account.run.id, symbol, listings[symbol], timetable
+                )
+            except FeedError as error:
+                if symbol in (*settings.trading.targets, *settings.traded):
+                    raise
+                raise FeedError(
+                    f"{error} To take them as they are, run `trader paper apply`."
+                ) from None
     listings = _listings(feeds)
     accepted = [each for each in stored_suspects(account) if each.accepted]
     known = {(each.bar, each.values) for each in accepted}

@@ -49,7 +49,7 @@ def post_days(
     if account:
         paused, book = account.next_terms[0].status == "paused", account.book
         with database.read() as transaction:
-            corrections = corrections_due(transaction, account, intake.feeds, first_day)
+            corrections = corrections_due(transaction, account, intake, first_day)
             redone_until = accounts.last_undone_day(transaction, account.run.id)
     cash = {} if corrections is None else cash_by_day(corrections)
     ledger = trade(

@@ -23,7 +23,7 @@ from trader.config.reader import Config, ConfigSource, read_config
 from trader.config.settings import Settings
 from trader.core import clock
 from trader.core.errors import EXPECTED_ERRORS, InputError
-from trader.engine.executors import Workers
+from trader.engine.executors import Workers, kill_worker_processes
 
 log = logging.getLogger("trader")
 
@@ -74,6 +74,7 @@ def serve(
             deadline = time.monotonic() + GRACE_SECONDS
             for each in served:
                 each.wait(deadline - time.monotonic())
+            kill_worker_processes()
             log.info("Stopped.")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from typer import Argument, Option
 
 from trader.cli.options import DEFAULT_DB, AccountConfig, AsJson, DatabasePath, Jobs, Overrides
 from trader.core.errors import InputError
+from trader.text.escaping import printable
 
 if TYPE_CHECKING:
     from trader.accounts.health import Health
@@ -115,7 +117,7 @@ def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
     orders = orders_of(now.account, now.prices, whole_shares=whole_shares)
     print_csv(orders.assign(quantity=orders["quantity"].abs())[: None if now.tradable else 0])
     if not now.tradable and now.status != "closed":
-        logging.getLogger("trader").error("No orders are given. %s", now.why_untradable)
+        print(printable(f"No orders are given. {now.why_untradable}"), file=sys.stderr)
         raise typer.Exit(1)
     return now
 
@@ -179,7 +181,6 @@ def apply(
     """Use a changed config, other predictors or moved defaults from the next trading day on."""
     from trader import paper
     from trader.config.reader import read_config
-    from trader.text.escaping import printable
 
     changes = paper.apply(read_config(config, overrides), db=db)
     lines = "\n  ".join(["From the next trading day:", *changes])

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import trader
+from tests.fake_yahoo import FakeYahoo
 from tests.markets import ALL_COSTS
 from tests.trader.accounts.vendor import (
     DAYS,
@@ -258,3 +259,28 @@ def test_a_year_of_accidents_each_later_corrected_ends_as_the_clean_account(seed
         assert account.health.equity == pytest.approx(clean.health.equity, rel=1e-9)
     else:
         assert_same_money(account, clean)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "exchange", "kind"), [("^VIX", "WCB", "INDEX"), ("GC=F", "CMX", "FUTURE")]
+)
+def test_yahoos_provisional_closes_and_a_bad_one_leave_the_account_sound(
+    monkeypatch, tmp_path, set_clock, symbol, exchange, kind
+):
+    yahoo, vendor = FakeYahoo().install(monkeypatch, tmp_path), Vendor()
+    settled = vendor.truth.pop("B")["Close"]
+    config = vendor.account(data={"symbols": [symbol]})
+
+    def evening(row, last_close):
+        set_clock(f"{DAYS[row + 1].date()} 03:00")
+        closes = settled[: row + 1].copy()
+        closes.iloc[-1] *= last_close
+        yahoo.set(symbol, closes, exchange=exchange, kind=kind)
+        return vendor.evening(row)
+
+    for row in range(FIRST, FIRST + 22):
+        assert evening(row, 1.03).last_day == DAYS[row].date()
+    assert evening(row + 1, 10).held
+    assert evening(row + 1, 1).last_day == DAYS[row + 1].date()
+    assert trader.load("account").events.empty
+    assert trader.paper.verify(config).ok

@@ -1,10 +1,12 @@
-import inspect
 import json
 import logging
+import os
 import signal
 import subprocess
 import threading
 import time
+from collections import Counter
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -12,8 +14,11 @@ import pandas as pd
 import pytest
 
 import trader
+from storage.database import Database
 from tests.markets import COMMAND, simulate, trading_days, write_config, write_prices
 from trader.accounts import notifications
+from trader.accounts.health import healths
+from trader.accounts.service import _Served, _tick_until
 from trader.core.errors import InputError
 
 FRAMES = simulate(dates=trading_days(330, "2024-01-02"))
@@ -28,33 +33,38 @@ def wait_until(condition, seconds=90):
 
 @pytest.fixture
 def service(monkeypatch):
-    """The real scheduler in a thread. Calling this moves the clock, and waits for a whole tick."""
-    state = {"now": None, "reads": 0}
-    stop = threading.Event()
+    """The real scheduler in a thread. Calling this moves the clock, and waits for a whole tick.
 
-    def now():
-        if threading.current_thread() is not threading.main_thread():
-            caller = inspect.currentframe().f_back.f_code.co_name
-            state["reads"] += caller == "_work"
-        return state["now"]
+    The first call names the configs, whose accounts it opens.
+    """
+    state, stop, threads = {"now": None}, threading.Event(), []
+    looks = Counter()  # by account: the times that it has finished asking what is due
+    work = _Served._work
 
-    monkeypatch.setattr("trader.core.clock.now", now)
+    def counted(served):
+        work(served)
+        looks[served.settings.name] += 1
+
+    monkeypatch.setattr("trader.core.clock.now", lambda: state["now"])
     monkeypatch.setattr("trader.paper._publish", lambda *_: None)
-    threads = []
+    monkeypatch.setattr(_Served, "_work", counted)
 
-    def at(new_york_time, *configs):
+    def at(new_york_time, *configs, hung=()):
         state["now"] = (
             pd.Timestamp(new_york_time, tz="America/New_York").tz_convert("UTC").to_pydatetime()
         )
         for config in configs:
-            trader.paper.step(config)
+            looks[trader.paper.step(config).name] = 0
         if configs:
-            options = {"stop": stop, "tick_seconds": 0.01}
+            options = {"stop": stop, "tick_seconds": 0.01, "jobs": 1}
             threads.append(threading.Thread(target=trader.paper.run, args=configs, kwargs=options))
             threads[0].start()
-        seen = state["reads"]
-        wait_until(lambda: state["reads"] >= seen + 4)
-        return dict(zip(*trader.runs()[["name", "last_day"]].T.to_numpy(), strict=True))
+        seen = looks.copy()
+        wait_until(lambda: all(looks[name] >= seen[name] + 2 for name in seen if name not in hung))
+        if not Path("trader.db").exists():
+            return None
+        with Database("trader.db") as database:
+            return {each.name: str(each.last_day) for each in healths(database)}
 
     yield at
     stop.set()
@@ -95,6 +105,111 @@ def test_late_data_is_retried_and_one_accounts_failure_spares_the_other(service)
     assert "The step failed" in trader.load("second").account.state.problem
     with pytest.raises(InputError, match="account second is in use by another process"):
         trader.paper.step(second)
+
+
+def test_a_clock_that_jumps_forward_and_back_stalls_nothing(service):
+    early = {name: frame[:"2024-06-03"] for name, frame in FRAMES.items()}
+    service("2024-06-03 17:00", write_config(early))
+    assert service("2031-01-06 12:00") == {"account": "2024-06-03"}
+    write_prices(FRAMES)
+    assert service("2024-06-04 17:00") == {"account": "2024-06-04"}
+
+
+def test_the_scheduler_ticks_on_when_its_own_clock_goes_back(monkeypatch):
+    ticks, stop = [], threading.Event()
+
+    class Jumpy(datetime):
+        @classmethod
+        def now(cls, zone=UTC):
+            return datetime.now(zone) + timedelta(minutes=5 * (len(ticks) == 1))
+
+    monkeypatch.setattr("apscheduler.schedulers.base.datetime", Jumpy)
+    monkeypatch.setattr("apscheduler.triggers.interval.datetime", Jumpy)
+    ticking = threading.Thread(target=_tick_until, args=(stop, lambda: ticks.append(1), 0.05))
+    ticking.start()
+    try:
+        wait_until(lambda: len(ticks) > 4, seconds=30)
+    finally:
+        stop.set()
+        ticking.join()
+
+
+FORECASTER = """
+import os, sys, time
+
+class Moody:
+    def fit(self, returns):
+        return {}
+
+    def forecast(self, fit, returns):
+        if os.path.exists("exit"):
+            sys.exit(3)
+        while os.path.exists("hang"):
+            time.sleep(0.01)
+        return [1, 1]
+"""
+
+
+def test_a_forecaster_that_exits_or_hangs_holds_up_no_other_account(service, monkeypatch):
+    monkeypatch.setattr("trader.accounts.service.TURN_SECONDS", 0.05)
+    Path("moody.py").write_text(FORECASTER)
+    moody = write_config(FRAMES, "moody.toml", model={"kind": "moody.py:Moody"})
+    service("2024-06-03 17:00", moody, write_config(FRAMES))
+    Path("exit").touch()
+    assert service("2024-06-04 17:00") == {"moody": "2024-06-03", "account": "2024-06-04"}
+    assert trader.load("moody").health.condition == "failed"
+
+    Path("exit").rename("hang")
+    monkeypatch.setattr("trader.accounts.service.HUNG_SECONDS", 0.5)
+    try:
+        reached = service("2024-06-05 17:00", hung=["moody"])
+        assert reached == {"moody": "2024-06-03", "account": "2024-06-05"}
+        wait_until(lambda: "may be hung" in trader.load("moody").health.sentence)
+    finally:
+        Path("hang").unlink()
+    assert service("2024-06-05 17:01")["moody"] == "2024-06-05"
+
+
+def test_the_service_opens_no_account_and_no_database(service, cli, caplog):
+    config = write_config(FRAMES)
+    assert "the service opens no account" in cli("paper", "run", config, code=2).err
+    assert not Path("trader.db").exists()
+    trader.backtest(config)
+    assert "no paper account account" in cli("paper", "run", config, code=2).err
+
+    service("2024-06-03 17:00", config)
+    trader.paper.close(config)
+    cli("db", "delete", "account")
+    assert service("2024-06-04 17:00") == {}
+    assert "There is no paper account account" in caplog.text
+    for path in Path().glob("trader.db*"):
+        path.unlink(missing_ok=True)
+    service("2024-06-05 17:00")
+    assert "There is no database at" in caplog.text
+
+
+def test_the_service_redoes_a_rewind_and_syncs_after_each_step_and_when_asked(service, monkeypatch):
+    syncs = []
+
+    def sync(_, name):
+        syncs.append(name)
+        return timedelta(hours=17) if len(syncs) == 2 else None
+
+    monkeypatch.setattr("trader.mirror.hooks.sync", sync)
+    monkeypatch.setattr("trader.mirror.hooks.cancel", lambda *_: syncs.append("cancelled"))
+    config = write_config(FRAMES)
+    for moment, configs, count in [
+        ("2024-06-03 17:00", [config], 1),
+        ("2024-06-04 16:30", [], 2),
+        ("2024-06-05 09:29", [], 2),
+        ("2024-06-05 09:30", [], 3),
+    ]:
+        service(moment, *configs)
+        assert syncs == ["account"] * count, moment
+    trader.paper.rewind(config, "2024-06-03")
+    assert service("2024-06-05 09:31") == {"account": "2024-06-04"}
+    trader.paper.close(config)
+    assert syncs.count("cancelled") == 2
 
 
 def test_the_command_publishes_its_page_refuses_a_twin_and_stops_on_sigterm():
@@ -162,6 +277,16 @@ def test_a_bar_that_never_came_is_sent(inbox):
     config = write_config(frames, trading={"start": "2024-06-03"})
     assert "B has no bar for 2024-06-04" in repr(trader.paper.step(config, as_of="2024-06-05"))
     assert inbox.received[0]["message"] == "B has no bar for 2024-06-04"
+
+
+@pytest.mark.parametrize(
+    "addresses", ["nonsense {}", "{}, nosuch://x", "json://,{}", "{} nonsense"]
+)
+def test_a_bad_address_does_not_silence_a_good_one(inbox, monkeypatch, caplog, addresses):
+    monkeypatch.setenv("TRADER_NOTIFY", addresses.format(os.environ["TRADER_NOTIFY"]))
+    notifications.send("title", "body")
+    assert [message["title"] for message in inbox.received] == ["title"]
+    assert "not delivered to every address" in caplog.text
 
 
 def test_a_failed_notification_blocks_nothing_and_reveals_no_secret(inbox, caplog):

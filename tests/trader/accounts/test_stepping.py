@@ -237,7 +237,12 @@ def test_a_paused_account_holds_and_a_closed_one_stops(cli):
 def test_a_ruined_account_stops_like_its_backtest():
     frames = simulate(100)
     frames["A"].iloc[60:] *= 0.3
-    config = account(frames, model={"kind": "long"}, positions={"weights": {"A": 3, "B": 1}})
+    config = account(
+        frames,
+        model={"kind": "long"},
+        positions={"weights": {"A": 3, "B": 1}},
+        data={"declare": {"A": {str(DAYS[60].date()): "real"}}},
+    )
     assert trader.paper.step(config).status == "ruined"
     assert trader.paper.step(config).days == []
     assert_same(trader.load("account"), trader.backtest(config))
