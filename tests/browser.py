@@ -15,7 +15,7 @@ FLAGS = [
 DESKTOP = {"viewport": {"width": 1240, "height": 900}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "is_mobile": True, "has_touch": True}
 FIND_MARKS = """charts => charts.map(
-    chart => [chart.ariaLabel, !!chart.querySelector(".js-line, .point, .hm image")]
+    chart => [chart.ariaLabel, !!chart.querySelector(".cartesianlayer .trace path, .hm image")]
 )"""
 
 

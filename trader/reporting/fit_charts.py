@@ -79,8 +79,8 @@ def likely_terms(fit: SubsetFit, targets: list[str]) -> View:
 def search_progress(fit: SubsetFit) -> View:
     if fit.exhaustive:
         return f"All {fit.scored:,} models were scored, so this one is proven the best."
-    if len(fit.history) < 2:
-        return f"The search ended in its first generation, with {fit.scored:,} models scored."
+    if len(set(fit.history)) < 2:
+        return f"None of the {fit.scored:,} models scored beat the first generation's best."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
     scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
     name = f"Best of {fit.scored:,} models scored"

@@ -34,8 +34,10 @@ MEANINGS = {
     "Average loss": "The mean return of those that lost.",
     "Profit factor": "All gains divided by all losses.",
     # Accounts
-    "Equity": "Cash plus holdings, at the last close.",
+    "Equity": "Cash plus holdings.",
     "On time": "Days whose signal was made before its order filled.",
+    "Slippage, bp": "How much worse the real price was than the simulated, in hundredths of 1%.",
+    "Delay, s": "The seconds from the market's open to the fill.",
     # Sweeps
     "Best Sharpe ratio": "Return above cash per unit of volatility, picked with hindsight.",
     "Without hindsight": "The result of picking settings from the past alone.",

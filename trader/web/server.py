@@ -5,8 +5,8 @@ from pathlib import Path
 
 from waitress.server import BaseWSGIServer, create_server
 
-from storage.database import Database
 from trader.core.errors import InputError
+from trader.web import home
 from trader.web.app import create_app
 
 HOST = "127.0.0.1"
@@ -14,8 +14,8 @@ HOST = "127.0.0.1"
 
 def listen(db: Path, port: int) -> BaseWSGIServer:
     """A server that is bound to `port` (0 is any free one), and answers once it is `run()`."""
-    if db.exists():
-        Database(db, read_only=True).close()  # This refuses a file that is not ours.
+    # This refuses a file that is not ours, and spares the first visitor the slow first reading.
+    home.page(db.absolute(), cells=False)
     app = create_app(db)
     try:
         server = create_server(app, host=HOST, port=port, ident="vartrader")

@@ -11,9 +11,9 @@ import trader
 from tests.markets import ALL_COSTS, quick, simulate
 from tests.trader.reporting.scenarios import backtest
 from trader.analysis.attribution import pnl_by_side, round_trips
-from trader.analysis.summary import replayed
-from trader.reporting.execution import cost_curve
+from trader.engine import trading
 from trader.reporting.curves import calendar_returns
+from trader.reporting.execution import cost_curve
 from trader.reporting.figures import evenly, rounded
 from trader.reporting.returns import drawdown_spells, rolling_sharpe
 from trader.reporting.sweep_equity import half_sharpes
@@ -91,7 +91,8 @@ def test_the_cost_curve_passes_through_the_run_and_follows_real_replays(scenario
     assert curve.loc[3.5, "sharpe"] == pytest.approx(run.metrics["sharpe"])
     for bps in (0.0, 10.0):
         terms = run.settings.changed("costs", commission_bps=bps, slippage_bps=0.0)
-        exact = replayed(run.portfolio, terms)[1]["sharpe"]
+        ledger = trading.trade(terms, run.panel, run.portfolio.start, run.portfolio.forecasts)
+        exact = run.portfolio.performance([day.equity for day in ledger.pnl])["sharpe"]
         assert curve.loc[bps, "sharpe"] == pytest.approx(exact, abs=0.01)
     days = (run.pnl["date"].iloc[-1] - run.pnl["date"].iloc[0]).days
     in_cash = np.expm1(ALL_COSTS["cash_rate"] * days / 365)

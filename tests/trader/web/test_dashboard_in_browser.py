@@ -47,7 +47,7 @@ def test_runs_are_searched_sorted_and_compared(visit, address):
 
     differing = settled(page).locator(".block", has_text="Settings that differ")
     assert sorted(rows_of(differing)["model.lags"]) == ["2", "3"]
-    assert page.locator('.chart[aria-label="Equity"]:visible .js-line').count() == 2
+    assert page.locator('.chart[aria-label="Equity"]:visible .scatterlayer .js-line').count() == 2
 
 
 def test_the_home_page_follows_an_account_and_keeps_the_ticks(visit, address):
@@ -66,7 +66,7 @@ def test_the_home_page_follows_an_account_and_keeps_the_ticks(visit, address):
 
 def test_a_runs_page_fetches_its_slow_sections_and_any_day(visit, address):
     run = backtest(simulate(120))
-    day = run.equity.index[run.equity.index.dayofweek == 4][2]
+    day = run.equity.index[run.equity.index.day_of_week == 4][2]
     page = visit(address, path="/runs/1")
     assert page.locator('.chart[aria-label="Predictors through time"] .hm image').count() == 1
 

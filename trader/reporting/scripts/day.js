@@ -75,11 +75,12 @@ function overviewTable(data, day, chosen) {
     ];
   });
   const blanks = Array(5).fill("");
-  if (data.other[day]) rows.push(["Interest and other cash", ...blanks, signed(data.other[day])]);
-  rows.push([`Equity ${number(data.equity[day])}`, ...blanks, signed(data.pnl[day])]);
+  if (data.other[day]) rows.push(["Interest", ...blanks, signed(data.other[day])]);
+  rows.push(["Account", ...blanks, signed(data.pnl[day])]);
   const table = tableOf(["Target", "Forecast", "Signal", "Order", "Shares held", "Weight", "P&L"], rows);
   table.className = "totalled";
-  return element("div", "scroll overview", table);
+  const equity = element("p", "caption", `Equity ${number(data.equity[day])} at the close of ${data.dates[day]}.`);
+  return element("div", "overview", element("div", "scroll", table), equity);
 }
 
 function explanation(data, date) {

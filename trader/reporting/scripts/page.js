@@ -40,7 +40,8 @@ function findDates() {
   if (whole || !dates.length) return;
   const how = touch ? "Drag or pinch a chart to choose dates" : "Drag across a chart to choose dates, and double-click to reset";
   const explain = document.querySelector(".day") ? ` ${touch ? "Tap" : "Click"} a day to explain it.` : "";
-  timelines[0].closest(".block").querySelector(".caption").append(" ", element("i", "", `${how}.${explain}`));
+  const first = timelines.find((chart) => chart.ariaLabel.startsWith("Equity")) ?? timelines[0];
+  first.closest(".block").querySelector(".caption").append(" ", element("i", "", `${how}.${explain}`));
   setUpPeriods(dates[0], dates.at(-1));
 }
 
