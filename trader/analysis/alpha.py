@@ -1,9 +1,9 @@
 """The part of a run's return that holding its targets does not explain.
 
-The comparison is with a passive twin, which holds each target at the run's own average weight all
-the time. What is left is the covariance of weights and returns (Grinblatt and Titman, 1993), less
-costs. A regression on the targets would also credit a run for holding less in turbulent times,
-which takes no forecast of returns.
+The comparison is with a passive twin, which holds as much of each target as the run does on
+average, but does not time it. What is left is the covariance of weights and returns (Grinblatt and
+Titman, 1993), less costs. A regression on the targets would also credit a run for holding less in
+turbulent times, which takes no forecast of returns.
 """
 
 import math
@@ -28,11 +28,28 @@ def explained_returns(portfolio: Portfolio) -> Floats:
     rows = np.where(portfolio.quantities[:-1] != 0, np.arange(len(weights))[:, None], 0)
     chosen = np.take_along_axis(weights, np.maximum.accumulate(rows), axis=0)
     drift = weights - chosen
-    passive = np.where(cash_like(portfolio), weights, chosen[1:].mean(axis=0) + drift)
+    chosen[0] = np.where(chosen[0], chosen[0], chosen[1])  # The first fill may come a day later.
+    passive = np.where(cash_like(portfolio), weights, untimed(chosen) + drift)
     # Short proceeds earn no interest, which under a negative rate is a gain.
     spared = weights.clip(max=0).sum(axis=1) * interest.clip(max=0)
-    explained: Floats = (passive * (portfolio.target_returns - interest[:, None])).sum(axis=1)
-    return explained + spared
+    earned = (passive * (portfolio.target_returns - interest[:, None])).sum(axis=1)
+    explained: Floats = earned + spared
+    return explained
+
+
+def untimed(weights: Floats) -> Floats:
+    """Weights (days, targets) with the same average, each of which is known in advance.
+
+    The plain average would use hindsight. A run that buys after falls has a high average weight
+    just when the market did badly, and would then beat its twin two or three times too often. So
+    the twin holds the average so far, and spreads what the run held beyond that over the days that
+    are left. This is recursive demeaning (So and Shin, 1999).
+    """
+    elapsed = np.arange(1, len(weights) + 1)[:, None]
+    average = weights.cumsum(axis=0) / elapsed
+    average[-1] = weights[-1]  # No day is left to make up for the last.
+    average[1:] += np.cumsum((weights - average)[:-1] / elapsed[-2::-1], axis=0)
+    return average
 
 
 def cash_like(portfolio: Portfolio) -> NDArray[np.bool_]:
@@ -45,8 +62,9 @@ def cash_like(portfolio: Portfolio) -> NDArray[np.bool_]:
         return np.zeros(returns.shape[1], dtype=bool)
     spread = returns.std(axis=0)
     calm = spread * math.sqrt(portfolio.panel.periods_per_year) < CASH_LIKE_VOLATILITY
-    rising: NDArray[np.bool_] = returns.mean(axis=0) * math.sqrt(len(returns)) > Z_95 * spread
-    return calm & rising
+    rising = returns.mean(axis=0) * math.sqrt(len(returns)) > Z_95 * spread
+    both: NDArray[np.bool_] = calm & rising
+    return both
 
 
 def is_passive(portfolio: Portfolio) -> bool:

@@ -55,14 +55,15 @@ def confidence_set(returns: Floats) -> list[int]:
     """
     first, twin = _distinct(returns)
     means, errors = returns.mean(axis=0)[first], bootstrap_errors(returns[:, first])
-    kept = np.arange(len(first))
+    kept: NDArray[np.intp] = np.arange(len(first))
     while len(kept) > 1:
         lucky_gaps = errors.mean(axis=1, keepdims=True) - errors
         spread = np.maximum(lucky_gaps.std(axis=0), NO_SPREAD)
         gaps = (means.mean() - means) / spread
         if ((lucky_gaps / spread).max(axis=1) > gaps.max()).mean() >= 1 - CONFIDENCE:
             break
-        kept, means, errors = (np.delete(each, gaps.argmax(), -1) for each in (kept, means, errors))
+        others = np.arange(len(kept)) != gaps.argmax()
+        kept, means, errors = kept[others], means[others], errors[:, others]
     included: list[int] = np.flatnonzero(np.isin(twin, kept)).tolist()
     return included
 

@@ -18,7 +18,8 @@ LEAST_PERIODS = 20
 
 def returns_of(equity: Floats, cash: float) -> Floats:
     """From the second day on. A first day's fee falls into the first return."""
-    return equity[1:] / np.append(cash, equity[1:])[:-1] - 1
+    returns: Floats = equity[1:] / np.append(cash, equity[1:])[:-1] - 1
+    return returns
 
 
 def period_returns(equity: pd.Series, cash: float) -> pd.Series:

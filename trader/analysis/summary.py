@@ -14,9 +14,6 @@ from trader.analysis import alpha, calls
 from trader.analysis.performance import LEAST_PERIODS, beta, returns_of, sharpe_terms
 from trader.analysis.portfolio import Portfolio
 from trader.analysis.wording import benchmark_name
-from trader.config.settings import Settings
-from trader.engine.horizon import stored_forecasts
-from trader.engine.trading import pnl_frame, trade
 from trader.text.numbers import listed
 
 REASONS_KEPT = 3
@@ -54,14 +51,6 @@ def summarize(portfolio: Portfolio) -> dict[str, Any]:
     }
     plain: dict[str, Any] = from_json(to_json(summary, inf_nan_mode="null"))
     return plain
-
-
-def replayed(portfolio: Portfolio, settings: Settings) -> tuple[pd.Series, dict[str, float]]:
-    """The equity and performance of the same models' forecasts, traded on other terms."""
-    forecasts = stored_forecasts(portfolio.history.signals, settings)
-    ledger = trade(settings, portfolio.panel, portfolio.start, forecasts)
-    equity = pnl_frame(ledger).set_index("date")["equity"]
-    return equity, portfolio.performance(equity)
 
 
 def _evidence(

@@ -61,11 +61,11 @@ def headline(settings: Settings, summary: Summary) -> str:
         for target, traded in zip(trading.targets, settings.traded, strict=True)
     ]
     period = period_name(summary["periods_per_year"])
-    if isinstance(every, int):
-        every = period if every == 1 else plural(every, period)
+    often = every if isinstance(every, str) else period if every == 1 else plural(every, period)
+    window = "expanding window from" if settings.schedule.expanding else "window"
     return (
         f"{model_name(settings)} trading {listed(targets, 6)}, {summary['first_day']} to"
-        f" {summary['last_day']}; window {settings.schedule.window}, retrained every {every}"
+        f" {summary['last_day']}; {window} {settings.schedule.window}, retrained every {often}"
     )
 
 

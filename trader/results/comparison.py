@@ -1,7 +1,7 @@
 """A comparison's result, and its verdict in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from trader.analysis import wording
 from trader.analysis.significance import SIGNIFICANCE
-from trader.results.grid import GridResult
+from trader.results.grid import GridCell, GridResult
 from trader.text.numbers import listed, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Page, Table
 
@@ -106,9 +106,9 @@ class Comparison(GridResult):
         return Table(header, rows, "Forecast errors, best first")
 
     def trading_table(self) -> Table:
-        columns = {
+        columns: dict[str, Callable[[GridCell], str]] = {
             "Model": lambda each: each.varied["model"],
-            "Finding": lambda each: each.finding,
+            "Finding": lambda each: each.stored.summary["finding"],
             "Run": lambda each: str(each.stored.id),
             "Return": lambda each: signed_percent(each.metrics["total_return"]),
             "Sharpe": lambda each: number(each.metrics["sharpe"]),

@@ -15,7 +15,7 @@ import trader
 from benchmarks.calibration import market
 from tests.markets import quick, simulate, write_config
 from trader.analysis import significance
-from trader.analysis.alpha import z_score
+from trader.analysis.alpha import untimed, z_score
 from trader.analysis.performance import sharpe_terms
 
 FORMAT_0001 = Path(__file__).parents[2] / "storage" / "formats" / "0001.db.gz"
@@ -35,7 +35,7 @@ def finding(frames, **sections):
 
 
 def test_alpha_is_the_return_above_holding_the_average_weight(led):
-    """With daily resizing at the close, the passive twin can be written in one line."""
+    """With daily resizing at the close, the weights are those that were chosen."""
     result = run(
         led,
         trading={"fill": "same-close", "targets": "all"},
@@ -43,11 +43,26 @@ def test_alpha_is_the_return_above_holding_the_average_weight(led):
         costs={"slippage_bps": 3},
     )
     moves = pd.DataFrame({name: bars["Close"] for name, bars in led.items()}).pct_change()
-    gap = (result.returns - moves @ result.weights[1:-1].mean()).dropna()
-    low, high = stats.ttest_1samp(gap * 252, 0).confidence_interval()
+    held, moves = result.weights[:-1].to_numpy(), moves.loc[result.returns.index].to_numpy()
+    covariance = ((held - held.mean(axis=0)) * moves).sum(axis=1)
+    costs = (held * moves).sum(axis=1) - result.returns.to_numpy()
+    low, high = stats.ttest_1samp((covariance - costs) * 252, 0).confidence_interval()
     shown = [result.metrics[name] for name in ("alpha_low", "alpha", "alpha_high")]
-    assert shown == pytest.approx([low, gap.mean() * 252, high], rel=0.02)
-    assert shown[1] == pytest.approx(gap.mean() * 252, rel=1e-6)
+    assert shown[2] - shown[0] == pytest.approx(high - low, rel=0.05)
+    # Exactly: each weight above its past average, times its return above the later ones' average.
+    timing = sum(
+        (held[day] - held[: day + 1].mean(axis=0)) @ (moves[day] - moves[day + 1 :].mean(axis=0))
+        for day in range(len(held) - 1)
+    )
+    assert shown[1] == pytest.approx((timing - costs.sum()) / len(held) * 252, rel=1e-6)
+
+
+def test_buying_after_falls_has_no_alpha_on_a_random_walk():
+    """Against the plain average weight, it would pass 8 times in 100."""
+    moves = np.random.default_rng(0).normal(0.05, 1, (500, 2000))
+    below_trend = (np.cumsum(moves - 0.05, axis=0) - (moves - 0.05) < 0).astype(float)
+    gains = (below_trend - untimed(below_trend)) * moves
+    assert np.mean([z_score(column) > 1.96 for column in gains.T]) < 0.035
 
 
 def test_a_planted_lead_is_an_edge_only_where_it_can_be_traded(led):
