@@ -183,13 +183,13 @@ def evidence_rows(summary: Summary) -> list[list[str]]:
         [
             "Alpha",
             signed_percent(metrics["alpha"]),
-            f"a year, after costs of at least 2 bp; 95% interval {_alpha_interval(metrics)}",
+            f"a year, at 2 bp or more of costs; 95% interval {_alpha_interval(metrics)}",
         ],
         ["Alpha's p-value", p_value(p), f"allowing for {trials}; an edge needs below 0.05"],
         [
             "Sharpe advantage",
             number(metrics["sharpe_advantage"]),
-            f"over the benchmark, after the same costs; 95% interval {advantage}",
+            f"over the benchmark, likewise; 95% interval {advantage}",
         ],
     ]
 

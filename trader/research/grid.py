@@ -152,16 +152,15 @@ class Grid:
             "last_day": max(run.summary["last_day"] for run in ran),
         }
         summary = span | contenders(ran) | summary
-        plan, settings = self.plans[0], self.cells[0].settings
-        base = settings.changed("trading", targets=plan.settings.trading.targets)
+        # The first cell's settings stand for the grid's, on the winner's targets and prices.
+        plan = self.feasible[[run.id for run in ran].index(summary["best"])].planned
+        base = self.cells[0].settings.changed("trading", targets=plan.settings.trading.targets)
         members = [
             CellRow(cell.varied, cell.run and cell.run.id, cell.error) for cell in self.cells
         ]
         with self._database.write() as transaction:
             columns = provenance(transaction, replace(plan, settings=base))
-            run = runs.add_run(
-                transaction, kind, settings.name, key=key, summary=summary, **columns
-            )
+            run = runs.add_run(transaction, kind, base.name, key=key, summary=summary, **columns)
             runs.add_cells(transaction, run.id, members)
         return run
 

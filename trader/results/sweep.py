@@ -92,7 +92,7 @@ class SweepResult(GridResult):
         yield "Any beats cash", p_value(summary["spa_p_value"]), detail
         detail = "p-value; below 0.05 means a higher Sharpe ratio"
         yield "Any beats the benchmark", p_value(summary["spa_p_value_buy_and_hold"]), detail
-        detail = "chance that the best is above what the luckiest trial would reach"
+        detail = "chance that it beats the luckiest trial, if only by market exposure"
         yield "Deflated Sharpe ratio", percent(summary["deflated_sharpe"], 0), detail
         if summary["pbo"] is not None:
             detail = "how often the best on half the dates is below median on the rest"

@@ -87,7 +87,7 @@ def test_a_sweep_over_targets_counts_them_all_and_is_titled_by_its_winner():
     sweep = trader.sweep(quick(), frames, vary={"trading.targets": ["C", "B", "A"]}, db=None)
     assert (sweep.summary["trials"], sweep.summary["best"]) == (3, sweep.cell(2).run)
     assert sweep.page().title.startswith(f"Sweep {sweep.run}: A,")
-    assert sweep.ranked[0] is sweep.best
+    assert sweep.settings.traded == ["A"]
 
 
 def test_leverage_does_not_beat_the_benchmark():
