@@ -4,6 +4,8 @@ from collections.abc import Callable
 from math import isnan
 from operator import mul
 
+import numpy as np
+
 from strategies.records import Book, DailyPnl, Market, Trade
 from strategies.rules import DAYS_A_YEAR, Rules
 
@@ -30,7 +32,7 @@ class Bookkeeper:
         self._proportional = costs.proportional
         self._counts_shares = bool(costs.per_share or costs.min_commission)
         self._accrues = bool(costs.borrow_rate or costs.cash_rate)
-        self._pays = market.distribution.any(axis=1).tolist()
+        self._ex_dates = set(np.nonzero(market.distribution)[0].tolist())
         self._no_orders = [None] * len(market.symbols)
         self._fees = self._borrow = self._interest = self._distributions = 0.0
 
@@ -46,7 +48,7 @@ class Bookkeeper:
             self._interest = (book.cash - shorted) * market.cash_return[row]
         book.day, book.marks = day, market.close[row].tolist()
         self._fees, self._distributions = 0.0, market.corrections.get(day, 0.0)
-        if self._pays[row]:
+        if row in self._ex_dates:
             paid = market.distribution[row].tolist()
             self._distributions += sum(map(mul, book.shares, paid))
             book.adjust_entry_prices(paid)

@@ -51,7 +51,7 @@ class ForecastLine(bt.Indicator):  # type: ignore[misc]
     lines: Any = ("forecast",)
     plotinfo: Any = {"plothlines": [0.0]}  # noqa: RUF012 (backtrader's declaration)
 
-    def __init__(self, outlook: Outlook, target: str) -> None:
+    def __init__(self, *_feed: Any, outlook: Outlook, target: str) -> None:
         self._outlook, self._target = outlook, target
         self._column = outlook.targets.index(target)
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from datetime import date
 from operator import mul
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,8 @@ class Book:
 
     def copy(self) -> Self:
         lists = {name: value.copy() for name, value in vars(self).items() if type(value) is list}
-        return type(self)(**vars(self) | lists)
+        fields: dict[str, Any] = vars(self) | lists
+        return type(self)(**fields)
 
     def adjust_entry_prices(self, distributions: list[float]) -> None:
         """A stop-loss judges the total return, so the drop to an ex-date's marks is no loss."""

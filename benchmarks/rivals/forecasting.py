@@ -14,13 +14,21 @@ def read_bars(folder, symbols):
     }
 
 
-def walk_forward_signals(bars):
-    returns = pd.DataFrame({symbol: frame["Close"] for symbol, frame in bars.items()}).pct_change()
+def returns_of(bars):
+    return pd.DataFrame({symbol: frame["Close"] for symbol, frame in bars.items()}).pct_change()
+
+
+def longest_history(grid):
+    return max(grid["lags"]) + max(grid["window"])
+
+
+def walk_forward_signals(returns, lags=LAGS, window=WINDOW, first_row=LAGS + WINDOW):
+    """Flat until the first month that starts on or after `first_row`."""
     values, months = returns.to_numpy(), returns.index.month.to_numpy()
     signals, fitted = np.zeros(len(values)), None
-    for row in range(WINDOW + LAGS, len(values)):
+    for row in range(first_row, len(values)):
         if months[row] != months[row - 1]:
-            fitted = VAR(values[row + 1 - WINDOW - LAGS : row + 1]).fit(LAGS)
+            fitted = VAR(values[row + 1 - window - lags : row + 1]).fit(lags)
         if fitted is not None:
-            signals[row] = np.sign(fitted.forecast(values[row + 1 - LAGS : row + 1], 1)[0, 0])
+            signals[row] = np.sign(fitted.forecast(values[row + 1 - lags : row + 1], 1)[0, 0])
     return signals

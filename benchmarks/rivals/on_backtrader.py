@@ -2,7 +2,7 @@ import backtrader as bt
 import pandas as pd
 
 from benchmarks.rivals import CASH
-from benchmarks.rivals.forecasting import read_bars, walk_forward_signals
+from benchmarks.rivals.forecasting import read_bars, returns_of, walk_forward_signals
 
 
 class Sign(bt.Strategy):
@@ -23,7 +23,7 @@ def run(folder, symbols):
     bars = read_bars(folder, symbols)
     cerebro = bt.Cerebro(stdstats=False)
     cerebro.adddata(bt.feeds.PandasData(dataname=bars[symbols[0]]))
-    cerebro.addstrategy(Sign, signals=walk_forward_signals(bars))
+    cerebro.addstrategy(Sign, signals=walk_forward_signals(returns_of(bars)))
     cerebro.broker.setcash(CASH)
     cerebro.broker.setcommission(leverage=100)  # or it drops orders after a gap
     (strategy,) = cerebro.run()

@@ -2,7 +2,7 @@ import pybroker
 from pybroker import PriceType, Strategy, StrategyConfig
 
 from benchmarks.rivals import CASH
-from benchmarks.rivals.forecasting import read_bars, walk_forward_signals
+from benchmarks.rivals.forecasting import read_bars, returns_of, walk_forward_signals
 
 
 def trade_sign(context):
@@ -22,7 +22,7 @@ def run(folder, symbols):
     pybroker.disable_logging()
     pybroker.register_columns("signal")
     bars = read_bars(folder, symbols)
-    data = bars[symbols[0]].assign(signal=walk_forward_signals(bars), symbol=symbols[0])
+    data = bars[symbols[0]].assign(signal=walk_forward_signals(returns_of(bars)), symbol=symbols[0])
     data = data.reset_index().rename(columns=str.lower)
     first, last = data["date"].iloc[[0, -1]]
     strategy = Strategy(data, first, last, StrategyConfig(initial_cash=CASH, leverage=2))

@@ -86,7 +86,7 @@ class Forecast(ForecastLine):
             raise InputError(
                 f"{target} is not in trading.targets. {nearest(target, outlook.targets)}"
             )
-        super().__init__(outlook, target or outlook.targets[0])
+        super().__init__(outlook=outlook, target=target or outlook.targets[0])
 
 
 def _check_stock_broker(broker: Any, settings: Settings) -> None:
