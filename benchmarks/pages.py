@@ -22,8 +22,8 @@ from tests.markets import COMMAND, quick, simulate, write_config
 
 YEAR = 252
 DATABASES = {
-    "sixty-5.db": "60 targets, 5 years",
-    "sixty-20.db": "60 targets, 20 years",
+    "sixty-1500.db": "60 targets, 1,500 days",
+    "sixty-4000.db": "60 targets, 4,000 days",
     "cells.db": "1,000 cells, 5 years",
     "long.db": "3 targets of 6 series, 20 years, the default model",
 }
@@ -33,8 +33,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def make(db: str) -> None:
     monthly = {"window": 250, "retrain_every": "month"}
     if db.startswith("sixty"):
-        years = int(db[6:-3])
-        prices = simulate((years + 1) * YEAR, [f"S{number}" for number in range(60)])
+        prices = simulate(int(db[6:-3]), [f"S{number}" for number in range(60)])
         trader.backtest(quick(schedule=monthly, trading={"targets": "all"}), prices, db=db)
     elif db == "cells.db":
         bands, costs = np.arange(50) / 20_000, np.arange(20) / 2

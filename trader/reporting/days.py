@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from trader.accounts.statement import Statement
 
 # A file explains its latest days, as far as these limits allow. Each is summed over the targets.
-MOST_DAYS, MOST_FITS, MOST_PRODUCTS = 16_000, 3_000, 1_000_000
+MOST_DAYS, MOST_FITS, MOST_PRODUCTS = 16_000, 3_000, 500_000
 # The contributions that are listed by name, over all days. The smallest are given as one sum.
 TERMS_LISTED, MOST_TERMS_A_DAY = 180_000, 31
 # The share of a forecast by which its terms may miss it through rounding.
@@ -70,6 +70,7 @@ class Days:
         horizons = zip(*(spell.horizons() for spell in spells), strict=True)
         contributions = zip(*(spell.contributions() for spell in spells), strict=True)
         most = min(MOST_TERMS_A_DAY, TERMS_LISTED // (len(rows) * portfolio.signals.shape[1]))
+        orders = self._orders(self._dates[within])
         return {
             "dates": self._dates[within],
             "fitName": np.repeat([model_name(spell.settings) for spell in spells], lengths),
@@ -81,7 +82,7 @@ class Days:
             "other": (pnl - self._pnl[within].sum(axis=1)).round(2),
             "unfilledOn": self._unfilled_on(),
             "targets": [
-                self._target(column, within)
+                self._target(column, within, orders)
                 | {"horizon": np.concatenate(words)}
                 | _listed(parts, portfolio.forecasts[within, column], most)
                 for column, (words, parts) in enumerate(zip(horizons, contributions, strict=True))
@@ -101,13 +102,13 @@ class Days:
             fitted = panel.row(fits.window_end(self._result, day))
             yield Spell(settings, panel, retrainings[day], fitted, slice(row, row + end - first))
 
-    def _target(self, column: int, within: slice) -> Plain:
+    def _target(self, column: int, within: slice, orders: dict[str, Any]) -> Plain:
         portfolio, settings = self._portfolio, self._result.settings
         target, traded = settings.trading.targets[column], settings.traded[column]
-        signals = portfolio.history.signals
-        width = len(settings.traded)
-        signals = signals.iloc[within.start * width : within.stop * width]
-        reasons = signals.loc[signals["symbol"] == target, "reason"].fillna("").tolist()
+        signals, width = portfolio.history.signals, len(settings.traded)
+        first = within.start * width + signals["symbol"].array[:width].tolist().index(target)
+        reasons = signals["reason"].array[first : within.stop * width : width].fillna("").tolist()
+        is_own = orders["symbol"] == traded
         return {
             "name": target,
             "label": fits.target_choice(settings, target).label,
@@ -119,45 +120,35 @@ class Days:
             "weight": portfolio.weights[within, column].round(4),
             "close": rounded(portfolio.days.close[within, portfolio.days.symbols.index(traded)], 6),
             "pnl": self._pnl[within, column].round(2),
-            "trades": self._trades(traded, self._dates[within]),
+            "trades": {name: values[is_own] for name, values in orders.items() if name != "symbol"},
         }
 
-    def _trades(self, symbol: str, dates: pd.DatetimeIndex) -> Plain:
-        """Those that were ordered or filled on `dates`. An open order has no date of its fill."""
-        trades = self._orders.get(symbol, self._no_orders)
-        trades = trades[(trades["ordered"] <= dates[-1]) & ~(trades["date"] < dates[0])]
-        days = {name: trades[name].to_numpy("datetime64[D]") for name in ("ordered", "date")}
-        return {
-            **{name: np.where(np.isnat(day), "", day.astype(str)) for name, day in days.items()},
-            **{name: rounded(trades[name], 6) for name in ("quantity", "price")},
-            "fee": trades["fee"].to_numpy().round(2),
-            "fill": trades["fill"].fillna("").tolist(),
-        }
-
-    @cached_property
-    def _pnl(self) -> Floats:
-        return np.asarray(daily_pnl(self._portfolio))
-
-    @cached_property
-    def _orders(self) -> dict[str, pd.DataFrame]:
-        """By symbol: its trades with the close that `ordered` each, then any open order."""
+    def _orders(self, dates: pd.DatetimeIndex) -> dict[str, Any]:
+        """Columns of the orders sent or filled on `dates`. One that is still open has no `date`."""
         trades = self._portfolio.history.trades
+        trades = trades[trades["date"].searchsorted(dates[0]) :]
         waited = trades["fill"].isin(["next-open", "next-close"]).to_numpy()
         orders = trades.assign(
             ordered=self._dates[self._dates.get_indexer(trades["date"]) - waited]
         )
         if self._result.row.kind == "paper":
-            pending, days = cast("Statement", self._result).orders, self._portfolio.days
+            pending, days = cast("Statement", self._result).health.orders, self._portfolio.days
             # They are in today's shares, and trades are on the basis first stored.
             factor = days.split_factor[-1, days.columns(pending["symbol"].tolist())]
             still_open = {"quantity": pending["quantity"] / factor, "ordered": self._dates[-1]}
             orders = pd.concat([orders, pending[["symbol"]].assign(**still_open)])
-        return dict(list(orders.groupby("symbol")))
+        orders = orders[orders["ordered"] <= dates[-1]]
+        dated = {name: orders[name].to_numpy("datetime64[D]") for name in ("ordered", "date")}
+        return {
+            **{name: np.where(np.isnat(day), "", day.astype(str)) for name, day in dated.items()},
+            **{name: orders[name].fillna("").to_numpy(str) for name in ("symbol", "fill")},
+            **{name: rounded(orders[name], 6) for name in ("quantity", "price")},
+            "fee": orders["fee"].to_numpy().round(2),
+        }
 
-    @property
-    def _no_orders(self) -> pd.DataFrame:
-        none = self._portfolio.history.trades[:0]
-        return none.assign(ordered=none["date"])
+    @cached_property
+    def _pnl(self) -> Floats:
+        return np.asarray(daily_pnl(self._portfolio))
 
     def _unfilled_on(self) -> str | None:
         """A backtest stores no order of its last day, unless that fills at once."""

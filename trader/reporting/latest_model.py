@@ -131,18 +131,23 @@ def _close_look(
 ) -> Iterator[tuple[str, str, View]]:
     """The exhibits that need the fit's window. ModelError says why the rest are missing."""
     shown = [name for name in forecast if name in examined.residuals][:MOST_TARGETS]
-    tests = examined.tests(shown)
+    # Loading the libraries of the tests would take a third of a large report's time.
+    tests = examined.tests(shown) if len(forecast) <= MOST_TARGETS else {}
     for series in shown:
         residuals = examined.residuals[series]
         yield "Forecast", series, fit_charts.forecast(examined, series, panel)
         yield "Residuals", series, fit_charts.residuals(residuals)
         yield "Residuals against the normal", series, fit_charts.quantiles(residuals)
         yield "Autocorrelation of residuals", series, fit_charts.autocorrelation(residuals)
-        yield "Tests", series, fit_charts.tests(tests, series)
+        if tests:
+            yield "Tests", series, fit_charts.tests(tests, series)
     if isinstance(examined.model, SubsetVAR) and isinstance(examined.fit, SubsetFit):
         yield from _against_rivals(examined.model, examined.fit, examined.window, shown)
     if len(forecast) > MOST_TARGETS:
-        raise ModelError(f"The first {MOST_TARGETS} targets are looked at closely.")
+        raise ModelError(
+            f"The first {MOST_TARGETS} targets are looked at closely. `trader fit` examines all,"
+            " and tests the residuals."
+        )
 
 
 def _against_rivals(
