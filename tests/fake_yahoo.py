@@ -5,6 +5,9 @@ yahoo.set("SPY", closes, dividends={"2024-03-15": 1.59})
 yahoo.fail("rate-limit", times=2)
 download("SPY")
 yahoo.requests, yahoo.sleeps
+
+As at Yahoo, the latest close of some exchanges is provisional for a while by the product's clock,
+and that of a future or a currency until the next bar. A currency's past closes are its opens.
 """
 
 import json
@@ -16,6 +19,8 @@ from urllib.parse import unquote, urlsplit
 import pandas as pd
 import requests
 
+from trader.core import clock
+
 _NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
 _SERVER_ERROR = {"code": "Internal Server Error", "description": "Internal Server Error"}
 _REPLIES = {
@@ -25,6 +30,19 @@ _REPLIES = {
     "garbage": (200, '{"chart": {"result": [{"meta"'),
     "unknown": (404, json.dumps({"chart": {"result": None, "error": _NOT_FOUND}})),
 }
+_TOO_LONG = "Only 100 years worth of day granularity data are allowed to be fetched per request."
+# The local time at which the day's close appears: the market's own, plus Yahoo's delay.
+_CLOSE_APPEARS = {
+    "CXI": "15:30",  # Cboe's indices, in Chicago
+    "WCB": "15:30",
+    "LSE": "16:55",
+    "CMX": "17:30",
+    "NYB": "18:30",
+    "EBS": "18:00",
+    "OSA": "16:00",
+    "SHH": "15:30",
+}
+PROVISIONAL_ERROR = 0.003
 FAILURES = (*_REPLIES, "offline", "empty")
 
 
@@ -49,6 +67,8 @@ class FakeYahoo(requests.Session):
         super().__init__()
         self.requests = []
         self.sleeps = []
+        # Symbols, known or not, for which a request of over 100 years is refused.
+        self.limited = set()
         self._listings = {}
         self._failures = deque()
         self._repeat = None
@@ -127,6 +147,10 @@ class FakeYahoo(requests.Session):
         failure = self._failures.popleft() if self._failures else None
         if failure == "offline":
             raise requests.ConnectionError("The network is unreachable")
+        if symbol in self.limited and last - first > 100 * 365.25 * 86_400:
+            reason = f"1d data not available for startTime={first} and endTime={last}. {_TOO_LONG}"
+            error = {"code": "Unprocessable Entity", "description": reason}
+            return 422, json.dumps({"chart": {"result": None, "error": error}})
         if failure in _REPLIES or symbol not in self._listings:
             return _REPLIES.get(failure, _REPLIES["unknown"])
         result = _result(self._listings[symbol], first, first if failure == "empty" else last)
@@ -138,6 +162,21 @@ def _events(given, column, nothing):
     return events[~events.isin(nothing)]
 
 
+def _as_shown_now(listing):
+    bars, meta = listing.bars.copy(), listing.meta
+    kind, appears = meta["instrumentType"], _CLOSE_APPEARS.get(meta["exchangeName"], "00:00")
+    closes = [name for name in ("close", "adj_close") if name in bars]
+    if kind == "CURRENCY" and "open" in bars:
+        for name in closes:
+            bars.loc[bars.index[:-1], name] = bars["open"][:-1]
+    elif len(bars):
+        local = pd.Timestamp(clock.now()).tz_convert(meta["exchangeTimezoneName"]).tz_localize(None)
+        today = local.normalize() == bars.index[-1]
+        if kind == "FUTURE" or (today and f"{local:%H:%M}" < appears):
+            bars.loc[bars.index[-1], closes] *= 1 + PROVISIONAL_ERROR
+    return bars
+
+
 def _result(listing, first, last):
     def in_range(values):
         """Index by the session's open in seconds since 1970, as Yahoo does."""
@@ -145,7 +184,7 @@ def _result(listing, first, last):
         stamps = opens.tz_localize(listing.meta["exchangeTimezoneName"]).as_unit("s").asi8
         return values.set_axis(stamps)[(stamps >= first) & (stamps < last)]
 
-    bars = in_range(listing.bars)
+    bars = in_range(_as_shown_now(listing))
     if bars.empty:
         return {"meta": listing.meta, "indicators": {"quote": [{}], "adjclose": [{}]}}
 

@@ -83,8 +83,3 @@ def _odd_prices(symbol: str, listing: Listing, settings: Settings) -> Iterator[F
     for problem, flagged, detail in flags:
         for first, last, count in stretches(bars.index, flagged, STRETCH_ROWS):
             yield Finding(symbol, problem, first, last, f"on {plural(count, 'day')} {detail}")
-
-
-def possible_splits(symbol: str, bars: pd.DataFrame) -> list[Finding]:
-    """The screen now refuses these before a run starts."""
-    return []

@@ -3,6 +3,7 @@
 import glob
 import importlib.util
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ from trader.config.settings import Settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.bars import COLUMNS
+from trader.data.dataset import resolve_targets
 from trader.data.downloads import YahooFeed
 from trader.data.exchanges import exchange_by_name, exchange_code
 from trader.data.files.layout import Features
@@ -75,25 +77,24 @@ def screened_listings(
     downloads = data.symbols if prices is None else []
     symbols = [*sources, *downloads]
     _check_names(symbols, data)
-    is_price = {symbol: _is_price(symbol, symbols, settings) for symbol in symbols}
+    priced = _prices_among(symbols, settings)
     listings = {
-        symbol: _listing(symbol, source, data, is_price[symbol])
+        symbol: _listing(symbol, source, data, symbol in priced)
         for symbol, source in sources.items()
     }
     for symbol in track(downloads, len(downloads), "Downloading"):
-        feed = YahooFeed(database, symbol, settings, is_price[symbol])
+        feed = YahooFeed(database, symbol, settings, symbol in priced)
         listings[symbol] = feed.live(since) if live_from else feed.history()
     return {symbol: _placed(symbol, each, data, live_from) for symbol, each in listings.items()}
 
 
-def _is_price(symbol: str, symbols: list[str], settings: Settings) -> bool:
-    """Whatever models see of it, a traded symbol is a price."""
-    targets, instruments = settings.trading.targets, settings.trading.instruments
-    if targets == ["all"] or not (targets or instruments):
-        forecast = [name for name in symbols if name not in settings.model.get("predictors", [])]
-        targets = forecast if targets else forecast[:1]
-    traded = symbol in (*instruments.values(), *(set(targets) - set(instruments)))
-    return traded or settings.data.transform_of(symbol) == "return"
+def _prices_among(symbols: list[str], settings: Settings) -> set[str]:
+    """The series that are screened as prices: those used as returns, and those that are traded."""
+    prices = {name for name in symbols if settings.data.transform_of(name) == "return"}
+    # Settings that name no valid targets are refused when the dataset is built.
+    with suppress(InputError):
+        prices.update(resolve_targets(settings, symbols).traded)
+    return prices
 
 
 def _listing(symbol: str, source: _Source, data: Data, is_price: bool) -> Listing:

@@ -115,3 +115,10 @@ def test_series_that_the_classes_do_not_suit_gets_a_warning(run, text, warning):
 def test_unclear_file_is_refused_with_the_place_and_the_remedy(run, text, options, message):
     with pytest.raises(InputError, match=message):
         run(text, *options)
+
+
+@pytest.mark.parametrize("first", ["1O.5", "0.3x", "#VALUE!"])
+@pytest.mark.parametrize("heading", ["", "value\n"])
+def test_a_garbled_first_value_is_no_heading(run, heading, first):
+    with pytest.raises(InputError, match="neither a number nor a heading"):
+        run(f"{heading}{first}\n{lines('{x}')}")

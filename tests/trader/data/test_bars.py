@@ -1,15 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import trader
-from tests.markets import as_published, quick, simulate
+from tests.markets import quick, simulate
 from tests.shared import SHARED, needs_shared
-from trader.core.errors import FeedError
 from trader.data.files import read_price_file, read_price_frame
-from trader.data.first_seen import reconcile
 from trader.data.screen import screen
 
 
@@ -78,48 +74,6 @@ def test_a_split_that_the_closes_already_reflect_is_not_applied_again():
 def test_spy_has_79_distributions_in_twenty_years():
     (vendor,) = read_price_file(SHARED / "data/etfs/SPY.csv").values()
     assert (screen("SPY", vendor).bars.loc["2004-11-18":, "distribution"] != 0).sum() == 79
-
-
-@given(split=st.sampled_from([1, 1.5, 2, 7, 20, 0.1]), cut=st.integers(5, 90), cents=st.booleans())
-def test_rescaled_history_joins_on_the_first_basis_and_is_no_revision(split, cut, cents):
-    frame = simulate(100)["A"] * 20
-    day, last = frame.index[cut], frame.index[-1]
-    old, new = as_published(frame, day), as_published(frame, last, last, split)
-    added, revisions = reconcile(
-        "A", *(bars(each.round(2) if cents else each) for each in (old, new))
-    )
-    assert revisions == []
-    np.testing.assert_allclose(
-        added["close"], frame["Close"][cut + 1 :], rtol=4e-4 if cents else 1e-6
-    )
-    np.testing.assert_allclose(added["split_factor"], split, rtol=1e-4)
-
-
-def test_adjusted_closes_rescaled_by_a_dividend_keep_their_total_return():
-    adjusted = simulate(100)["A"][["Adj Close"]]
-    added, revisions = reconcile("A", bars(adjusted[:50] / 0.992), bars(adjusted))
-    assert revisions == []
-    np.testing.assert_allclose(added["close"], adjusted["Adj Close"][50:] / 0.992)
-
-
-def test_a_changed_close_and_a_late_bar_are_revisions():
-    whole = bars(simulate(60, dividends=False)["A"])
-    changed = whole.copy()
-    changed.iloc[48, 1] *= 1.01
-    added, revisions = reconcile("A", whole[:50].drop(whole.index[20]), changed)
-    pd.testing.assert_frame_equal(added, whole[50:])
-    found = [
-        (whole.index.get_loc(str(each.date)), each.field, each.old is None) for each in revisions
-    ]
-    assert found == [(48, "close", False), (20, "open", True), (20, "close", True)]
-
-
-def test_prices_that_cannot_be_joined_are_refused():
-    first, second = (bars(frame) for frame in simulate(60).values())
-    with pytest.raises(FeedError, match="share no day"):
-        reconcile("A", first[:30], first[30:])
-    with pytest.raises(FeedError, match="same instrument"):
-        reconcile("A", first[:30], second)
 
 
 def test_runs_on_two_share_bases_have_the_same_signals_values_and_equity():

@@ -140,3 +140,20 @@ def test_malformed_symbol_is_refused_without_a_request(yahoo, symbol):
 def test_users_yfinance_setting_is_left_as_it_was(yahoo):
     download("SPY")
     assert yfinance.config.debug.hide_exceptions is True
+
+
+def test_the_limit_of_100_years_is_no_outage(yahoo):
+    yahoo.limited = {"SPY", "GONE"}
+    assert len(download("SPY").bars) == 10
+    with pytest.raises(FeedError, match="does not know the symbol GONE"):
+        download("GONE")
+    assert yahoo.sleeps == []
+
+
+def test_yfinances_inner_class_gives_what_its_public_ticker_does(yahoo, monkeypatch):
+    """`download` uses PriceHistory, which is no public API, to skip a look-up of the time zone."""
+    monkeypatch.setattr(yfinance.Ticker, "_get_ticker_tz", lambda *_, **__: "America/New_York")
+    public = yfinance.Ticker("SPY", yahoo).history(start="2024-03-01", auto_adjust=False)
+    ours = download("SPY").bars
+    assert ours["close"].tolist() == public["Close"].tolist() == CLOSES.tolist()
+    assert ours.index.tolist() == public.index.tz_localize(None).tolist()

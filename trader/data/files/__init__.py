@@ -1,8 +1,9 @@
 """Read prices from files and DataFrames.
 
-    sources, delimited -> cells -> header -> dates, layout, numbers -> checks -> bars
+    sources, delimited, workbooks -> cells -> header -> dates, layout, numbers -> checks -> bars
 
-`reader` joins these steps.
+`reader` joins these steps. `crsp` and `exported` know two tables with conventions of their own, and
+`series` reads one column of numbers that need not be prices.
 """
 
 from trader.data.files.reader import read_price_file, read_price_frame

@@ -17,7 +17,9 @@ MAX_EMPTY_CELLS = 5_000_000
 # Covers and notes are told from data by their size; two sheets of data are a question.
 SHORTEST_TABLE = 30
 
-_FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s[^>]*?\br=[\"']([A-Z]{1,3})(\d{1,9})[\"'][^>]*(?<!/)>")
+_FILLED_CELL = re.compile(
+    rb"<(?:\w+:)?c\s[^>]*?\br=[\"']([A-Z]{1,3})(\d{1,9})[\"'][^>]*>\s*<(?:\w+:)?(?:v|is|f)\b"
+)
 
 
 class _Sheet(NamedTuple):

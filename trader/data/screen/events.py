@@ -39,13 +39,15 @@ def splits_and_distributions(
         if distance(jump[row], ratio) < distance(jump[row]):
             splits[row] = ratio
             found.repaired(row, "split", f"the declared {split_text(ratio)} split is applied")
+    listed = np.nan_to_num(raw.dividend)
+    # A reverse split often comes with a large payout, which explains the fall by itself.
+    unpaid_jump = previous(raw.close) / (raw.close + listed)
     for row in rows_where((raw.split > 0) & (raw.split != 1)):
-        _apply_listed(row, raw.split[row], jump, step, splits, found)
+        _apply_listed(row, raw.split[row], unpaid_jump, step, splits, found)
     # An Adj Close that jumps along with the close missed the split as well.
     step = np.where(distance(step) < distance(step, splits), step * splits, step)
 
     has_dividends = not np.isnan(raw.dividend).all()
-    listed = np.nan_to_num(raw.dividend)
     unexplained = step / splits * (1 - listed * splits / previous(raw.close))
     large = (distance(unexplained) >= VISIBLE_SPLIT) & _jumps_by(raw, jump, unexplained)
     for row in rows_where(large & (splits == 1)):

@@ -19,8 +19,8 @@ from trader.data.screen.findings import POSSIBLE_SPLIT, Findings
 NOTABLE, SPIKE, LARGE, HUGE, ABSURD, IMPOSSIBLE = np.log([1.1, 1.14, 1.2, 1.45, 3, 10])
 # With closes alone, real moves reach 1.68 in a quiet series and 2.37 in a wild one.
 HUGE_FOR_CLOSES = np.log(1.8)
-# How many times its usual volume bears out a move, and an absurd one.
-SURGE, ABSURD_SURGE = 3, 8
+# How many times its usual volume bears out a move, and one that is absurd or at a split's ratio.
+SURGE, GREAT_SURGE = 3, 8
 # A distribution below this share of the price is more than a vendor's rounding.
 NEGATIVE = -0.001
 
@@ -38,22 +38,22 @@ class _Move(NamedTuple):
 
     @property
     def refused(self) -> bool:
+        """Whether a backtest refuses it."""
         if self.size >= ABSURD:
-            return self.undone or self.size >= IMPOSSIBLE or not self.surge >= ABSURD_SURGE
-        if self.undone and self.size >= SPIKE and self.usual_moves >= 10:
+            return self.undone or self.size >= IMPOSSIBLE or not self.surge >= GREAT_SURGE
+        is_spike = self.usual_moves >= (6 if self.overnight > 0.8 * self.size else 10)
+        if self.undone and self.size >= SPIKE and is_spike:
             return self.size >= HUGE or not self.surge >= SURGE
-        if self.surge >= SURGE:
+        if self.surge >= (GREAT_SURGE if self.at_split_ratio else SURGE) or self.size < HUGE - 0.05:
             return False
         if np.isnan(self.overnight):
-            return (
-                (abs(self.size - np.log(2)) < 0.03 and self.usual_moves >= 8)
-                or (abs(self.size - np.log(1.5)) < 0.03 and self.usual_moves >= 30)
-                or (self.size >= HUGE_FOR_CLOSES and self.usual_moves >= 25)
-            )
-        return min(self.overnight, self.size + 0.05) >= HUGE and self.usual_moves >= 4
+            at_ratio = self.at_split_ratio and self.usual_moves >= (8 if self.size > 0.5 else 30)
+            return at_ratio or (self.size >= HUGE_FOR_CLOSES and self.usual_moves >= 25)
+        return self.overnight >= HUGE and self.usual_moves >= 4
 
     @property
     def held(self) -> bool:
+        """Whether a paper account waits on it."""
         if self.size >= HUGE:
             return True
         return self.usual_moves >= (4 if self.size >= LARGE else 8) and not self.borne_out
@@ -64,8 +64,13 @@ class _Move(NamedTuple):
         return self.overnight < self.size / 2 or self.surge >= 2
 
     @property
+    def at_split_ratio(self) -> bool:
+        gap = self.size if np.isnan(self.overnight) else self.overnight
+        return bool(np.abs(np.log(_USUAL_SPLITS) - gap).min() < min(0.03, gap / 12))
+
+    @property
     def problem(self) -> str:
-        like_a_split = self.refused or (self.size >= HUGE and not self.borne_out)
+        like_a_split = self.refused or (self.at_split_ratio and not self.borne_out)
         return POSSIBLE_SPLIT if like_a_split and not self.undone else "jump"
 
 
@@ -94,7 +99,10 @@ def judge(bars: Columns, found: Findings) -> None:
         move = _evidence(bars, growth, row, found)
         if row != explained and (move.refused or move.held):
             split = _likely_split(1 / growth[row])
-            choices = (BAD, REAL) if move.undone else (split, REAL, BAD)
+            choices: tuple[str, ...] = (
+                (split, REAL, BAD) if move.problem == POSSIBLE_SPLIT else (REAL, BAD, split)
+            )
+            choices = (BAD, REAL) if move.undone else choices
             detail = _described(move, bars.close[row - 1], bars.close[row], split)
             found.suspect(row, move.problem, detail, *choices, strict_only=not move.refused)
             explained = row + 1 if move.undone and move.refused else -1
@@ -107,14 +115,14 @@ def _judge_distributions(bars: Columns, before: Floats, found: Findings) -> None
         found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL)
     lower = np.fmin(np.where(bars.open > 0, bars.open, np.nan), bars.close)
     ignored = share - np.maximum(1 - lower / before, 0)
-    for row in rows_where((ignored > np.maximum(share / 2, 0.02)) | (share >= 1)):
+    for row in rows_where((ignored > np.maximum(0.6 * share, 0.02)) | (share >= 1)):
         usual = bars.usual_move(row)
-        if ignored[row] > 3 * usual or share[row] >= 1:
+        if ignored[row] > 2 * usual or share[row] >= 1:
             detail = (
                 f"the distribution is {share[row]:.0%} of the price, but the close moves"
                 f" {bars.close[row] / before[row] - 1:+.1%}"
             )
-            doubtful = share[row] < 1 and ignored[row] < max(0.035, 4 * usual)
+            doubtful = share[row] < 1 and ignored[row] < max(0.035, 3 * usual)
             found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL, strict_only=doubtful)
 
 
@@ -123,13 +131,13 @@ def _evidence(bars: Columns, growth: Floats, row: int, found: Findings) -> _Move
     # A bar after a long gap holds the moves of all the days in it.
     days = np.diff(found.dates[max(0, row - 20) : row + 1]) / np.timedelta64(1, "D")
     gap = max(1.0, days[-1] / (5 * np.median(days)))
-    # An open that copies the last close, or a close outside the range, shows no trading.
-    has_open = 0 < bars.open[row] != bars.close[row - 1] or bars.high[row] > bars.low[row]
-    opening = (bars.open[row] + bars.dividend[row]) / bars.close[row - 1]
+    overnight = float(distance(bars.open[row] + bars.dividend[row], bars.close[row - 1]))
+    # Only a range can show that the price traded from an ordinary open to this close.
+    tells = bars.open[row] > 0 and (bars.high[row] > bars.low[row] or overnight >= size / 2)
     return _Move(
         size=size,
         usual_moves=size / (bars.usual_move(row) * np.sqrt(gap)),
-        overnight=float(distance(opening)) if has_open and bars.open[row] > 0 else np.nan,
+        overnight=overnight if tells else np.nan,
         surge=bars.relative_volume(row) * min(1.0, growth[row]),
         undone=row + 1 < len(growth) and bool(distance(growth[row] * growth[row + 1]) < size / 4),
     )
@@ -138,7 +146,7 @@ def _evidence(bars: Columns, growth: Floats, row: int, found: Findings) -> _Move
 def _likely_split(jump: float) -> str:
     larger = max(jump, 1 / jump)
     usual = _USUAL_SPLITS[distance(_USUAL_SPLITS, larger).argmin()]
-    ratio = usual if larger < 1000 else float(f"{larger:.2g}")
+    ratio = usual if distance(usual, larger) < 0.05 else float(f"{larger:.2g}")
     return split_text(ratio if jump > 1 else 1 / ratio)
 
 
@@ -146,4 +154,4 @@ def _described(move: _Move, before: float, close: float, split: str) -> str:
     text = f"the close moves {close / before - 1:+,.0%}, from {before:g} to {close:g}"
     if move.undone:
         return f"{text}, and the next bar moves back"
-    return text if move.borne_out else f"{text}, as in an unlisted {split} split"
+    return f"{text}, as in an unlisted {split} split" if move.problem == POSSIBLE_SPLIT else text

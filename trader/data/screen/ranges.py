@@ -9,9 +9,9 @@ from trader.data.screen.findings import Findings
 
 # No real open or close in half a million bars lies further outside its range.
 TOLERANCE = np.log(1.01)
-# A future's settlement price can lie a little outside, so a backtest refuses only a close that is
-# further out than this, and than this many of the series' usual moves.
-REFUSED_OUTSIDE = np.log(1.02)
+# A future's settlement price can lie a little outside. So a backtest refuses a close only if it is
+# this many of the series' usual moves outside, within these bounds.
+REFUSED_OUTSIDE = np.log([1.02, 1.05])
 REFUSED_MOVES = 4
 # How far a high or a low may lie from the close, and an open with no range from both closes.
 WIDEST_RANGE = np.log(4)
@@ -23,7 +23,9 @@ def within_ranges(bars: Columns, is_price: bool, found: Findings) -> Columns:
 
     An order due at a blanked open fills at that day's close.
     """
-    has_range = (bars.low > 0) & (bars.high >= bars.low)
+    # Vendors that know no range fill it with the close.
+    is_filler = (bars.low == bars.close) & (bars.high == bars.close)
+    has_range = (bars.low > 0) & (bars.high >= bars.low) & ~is_filler
     low, high = (np.where(has_range, each, np.nan) for each in (bars.low, bars.high))
     before = previous(bars.close)
     wrong_range = _judge_closes(bars, low, high, found)
@@ -67,7 +69,7 @@ def _judge_closes(bars: Columns, low: Floats, high: Floats, found: Findings) -> 
     outside, range_moved = _outside(bars.close, low, high), _outside(before, low, high)
     wrong_range: np.ndarray = outside > TOLERANCE
     for row in rows_where(wrong_range & ~(previous(outside) > 0)):
-        limit = max(REFUSED_OUTSIDE, REFUSED_MOVES * bars.usual_move(row))
+        limit = float(np.clip(REFUSED_MOVES * bars.usual_move(row), *REFUSED_OUTSIDE))
         range_left = range_moved[row] > max(limit, distance(bars.close[row], before[row]))
         stays_outside = row == 0 and wrong_range[:2].all()
         if not (range_left or stays_outside):
