@@ -20,19 +20,24 @@ CASH_LIKE_VOLATILITY = 0.03
 
 
 def explained_returns(portfolio: Portfolio) -> Floats:
-    """(days - 1,): what the passive twin earns over cash in each period."""
+    """(2, days - 1): what the passive twin earns over cash in each period.
+
+    In the first row it holds the run's average weights, and in the second their `untimed` version.
+    An edge must beat both.
+    """
     weights, interest = portfolio.weights[:-1], portfolio.cash_returns
     if len(weights) < 2:
-        return np.zeros(len(weights))
+        return np.zeros((2, len(weights)))
     # A weight drifts with the price between trades. That is no decision, so the twin's does too.
     rows = np.where(portfolio.quantities[:-1] != 0, np.arange(len(weights))[:, None], 0)
     chosen = np.take_along_axis(weights, np.maximum.accumulate(rows), axis=0)
     drift = weights - chosen
     chosen[0] = np.where(chosen[0], chosen[0], chosen[1])  # The first fill may come a day later.
-    passive = np.where(cash_like(portfolio), weights, untimed(chosen) + drift)
+    averages = np.stack(np.broadcast_arrays(chosen.mean(axis=0), untimed(chosen)))
+    passive = np.where(cash_like(portfolio), weights, averages + drift)
     # Short proceeds earn no interest, which under a negative rate is a gain.
     spared = weights.clip(max=0).sum(axis=1) * interest.clip(max=0)
-    earned = (passive * (portfolio.target_returns - interest[:, None])).sum(axis=1)
+    earned = (passive * (portfolio.target_returns - interest[:, None])).sum(axis=2)
     explained: Floats = earned + spared
     return explained
 
@@ -40,10 +45,10 @@ def explained_returns(portfolio: Portfolio) -> Floats:
 def untimed(weights: Floats) -> Floats:
     """Weights (days, targets) with the same average, each of which is known in advance.
 
-    The plain average would use hindsight. A run that buys after falls has a high average weight
-    just when the market did badly, and would then beat its twin two or three times too often. So
-    the twin holds the average so far, and spreads what the run held beyond that over the days that
-    are left. This is recursive demeaning (So and Shin, 1999).
+    The plain average uses hindsight. A run that buys after falls has a high average weight just
+    when the market did badly, and so beats that twin two or three times too often. These weights
+    are the average so far, plus what the run held beyond that, spread over the days that are left.
+    This is recursive demeaning (So and Shin, 1999).
     """
     elapsed = np.arange(1, len(weights) + 1)[:, None]
     average = weights.cumsum(axis=0) / elapsed

@@ -65,25 +65,30 @@ def _evidence(
         benchmark = portfolio.excess_returns(portfolio.buy_and_hold)
         advantage = sharpe_terms(excess) - sharpe_terms(benchmark)
     estimates = _estimate("alpha", (excess - explained) * year, portfolio.reach)
-    estimates |= _estimate("sharpe_advantage", advantage * math.sqrt(year), portfolio.reach)
+    estimates |= _estimate("sharpe_advantage", advantage[None] * math.sqrt(year), portfolio.reach)
     cash_like = np.array(portfolio.settings.traded)[alpha.cash_like(portfolio)]
     in_cash = portfolio.settings.trading.cash * np.prod(1 + portfolio.cash_returns)
     return estimates, {
-        "z": alpha.z_score(excess - explained),
-        "z_before_costs": alpha.z_score(before_costs - explained),
+        "z": min(map(alpha.z_score, excess - explained)),
+        "z_before_costs": min(map(alpha.z_score, before_costs - explained)),
         "beats_cash": bool(at_least_cost[-1] > in_cash),
-        "mostly_exposure": bool(explained.sum() > excess.sum() / 2),
+        "mostly_exposure": bool(explained[0].sum() > excess.sum() / 2),
         "passive": alpha.is_passive(portfolio),
         "cash_like": cash_like.tolist(),
         "watched": bool(portfolio.terms),
     }
 
 
-def _estimate(name: str, terms: Floats, reach: float) -> dict[str, float]:
-    mean = error = math.nan
-    if len(terms) >= LEAST_PERIODS:
-        mean, error = alpha.mean_with_error(terms)
-    return {name: mean, f"{name}_low": mean - reach * error, f"{name}_high": mean + reach * error}
+def _estimate(name: str, measures: Floats, reach: float) -> dict[str, float]:
+    """The mean of the first row of `measures`, with an interval that covers every row's."""
+    means = errors = np.full(1, np.nan)
+    if measures.shape[1] >= LEAST_PERIODS:
+        means, errors = np.transpose([alpha.mean_with_error(terms) for terms in measures])
+    return {
+        name: float(means[0]),
+        f"{name}_low": float((means - reach * errors).min()),
+        f"{name}_high": float((means + reach * errors).max()),
+    }
 
 
 def _tradability(portfolio: Portfolio, fills: Counter[str]) -> dict[str, Any]:

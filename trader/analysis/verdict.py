@@ -73,13 +73,18 @@ def contenders(cells: Sequence[RunRow]) -> dict[str, int]:
     `best` ranks first. If any run has an edge then `strongest` has, whatever the count of trials.
     """
 
-    def strength(run: RunRow) -> tuple[bool, float]:
-        return _finding(run.summary, True, True) == "edge", run.summary["evidence"]["z"]
+    def strength(run: RunRow) -> tuple[bool, bool, float]:
+        at_best = _finding(run.summary, real=True, real_before_costs=True)
+        return at_best == "edge", at_best != "no-trades", run.summary["evidence"]["z"]
 
     return {"best": max(cells, key=standing).id, "strongest": max(cells, key=strength).id}
 
 
 def judge_grid(best: RunRow, strongest: RunRow, trials: int) -> Summary:
-    """The verdict on the best run, unless only another has an edge. `judged` says which."""
-    verdicts = [judge(run.summary, trials) | {"judged": run.id} for run in (best, strongest)]
-    return next((each for each in verdicts if each["finding"] == "edge"), verdicts[0])
+    """The verdict on the best run, unless only another has an edge, or only others traded.
+
+    `judged` is the id of the run that it is about.
+    """
+    first, other = (judge(run.summary, trials) | {"judged": run.id} for run in (best, strongest))
+    outdone = other["finding"] == "edge" or first["finding"] == "no-trades"
+    return other if outdone and other["finding"] != first["finding"] else first

@@ -71,7 +71,7 @@ class Comparison(GridResult):
         subject = member.varied["model"]
         if member is self.best and len(self.feasible) > 1:
             subject += ", which has the highest Sharpe ratio,"
-        trading = wording.verdict(member.settings, member.stored.summary, subject)
+        trading = self._verdict_on(subject)
         forecasting = " ".join(self._forecasting())
         return f"{forecasting} In trading: {trading}" if forecasting else trading
 

@@ -112,8 +112,16 @@ class GridResult(RunResult):
 
     @property
     def judged(self) -> GridCell:
-        """The cell that the verdict is about: the best, unless only another has an edge."""
+        """The cell that the verdict is about: the best, unless it was idle or lacks the edge."""
         return next(each for each in self.feasible if each.stored.id == self.summary["judged"])
+
+    def _verdict_on(self, subject: str) -> str:
+        """The verdict in words, where `subject` names the judged cell."""
+        text = wording.verdict(self.judged.settings, self.judged.stored.summary, subject)
+        if self.judged is self.best:
+            return text
+        why = "has no edge" if self.best.metrics["trades"] else "never traded"
+        return f"{text} The highest Sharpe ratio ({self.best.label}) belongs to a run that {why}."
 
     def cell(self, position: int) -> Result:
         member = self.members[position]

@@ -35,11 +35,8 @@ class SweepResult(GridResult):
 
     def verdict(self) -> str:
         member, count = self.judged, plural(len(self.feasible), "combination")
-        which = (
-            "The best" if member is self.best else "Though its Sharpe ratio is not the best, one"
-        )
-        subject = f"{which} of {count} ({member.label})"
-        return wording.verdict(member.settings, member.stored.summary, subject)
+        subject = f"{'The best' if member is self.best else 'One'} of {count} ({member.label})"
+        return self._verdict_on(subject)
 
     def slices(self) -> Iterator[tuple[str, list[list[GridCell]]]]:
         """A titled grid over the first two axes, for each combination of the others."""

@@ -44,17 +44,20 @@ def test_alpha_is_the_return_above_holding_the_average_weight(led):
     )
     moves = pd.DataFrame({name: bars["Close"] for name, bars in led.items()}).pct_change()
     held, moves = result.weights[:-1].to_numpy(), moves.loc[result.returns.index].to_numpy()
-    covariance = ((held - held.mean(axis=0)) * moves).sum(axis=1)
     costs = (held * moves).sum(axis=1) - result.returns.to_numpy()
-    low, high = stats.ttest_1samp((covariance - costs) * 252, 0).confidence_interval()
-    shown = [result.metrics[name] for name in ("alpha_low", "alpha", "alpha_high")]
-    assert shown[2] - shown[0] == pytest.approx(high - low, rel=0.05)
-    # Exactly: each weight above its past average, times its return above the later ones' average.
+    gains = 252 * (((held - held.mean(axis=0)) * moves).sum(axis=1) - costs)
+    assert result.metrics["alpha"] == pytest.approx(gains.mean(), rel=1e-6)
+    low, high = stats.ttest_1samp(gains, 0).confidence_interval()
+    assert result.metrics["alpha_low"] == pytest.approx(low, abs=0.002)
+    # The other end is that of each weight above its past average, times its return above the rest.
     timing = sum(
         (held[day] - held[: day + 1].mean(axis=0)) @ (moves[day] - moves[day + 1 :].mean(axis=0))
         for day in range(len(held) - 1)
     )
-    assert shown[1] == pytest.approx((timing - costs.sum()) / len(held) * 252, rel=1e-6)
+    without_hindsight = 252 * (timing - costs.sum()) / len(held)
+    assert result.metrics["alpha_high"] == pytest.approx(
+        without_hindsight + (high - low) / 2, abs=0.004
+    )
 
 
 def test_buying_after_falls_has_no_alpha_on_a_random_walk():

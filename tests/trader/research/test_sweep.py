@@ -108,6 +108,13 @@ def test_an_edge_is_reported_even_if_mere_exposure_has_the_higher_sharpe_ratio()
     assert sweep.summary["finding"] == "edge"
 
 
+def test_a_sweep_that_doing_nothing_wins_is_judged_by_a_cell_that_traded():
+    config = quick(costs={"slippage_bps": 50})
+    sweep = trader.sweep(config, simulate(400), vary={"positions.band": [0, 1]}, db=None)
+    assert (sweep.best.label, sweep.summary["finding"]) == ("band 1", "loss")
+    assert "belongs to a run that never traded" in sweep.verdict()
+
+
 def test_cells_that_differ_to_no_effect_are_one_run_and_one_trial():
     sweep = trader.sweep(quick(model={"kind": "long"}), simulate(), vary={"model.lags": [1, 2]})
     assert (sweep.cells["run"].nunique(), sweep.summary["trials"]) == (1, 1)
