@@ -10,6 +10,7 @@ from storage.database import Transaction
 
 # Twice as quick as a statement a row, and within any SQLite's limit on parameters.
 ROWS_A_STATEMENT = 90
+_NUMPY_TYPES: dict[type, str] = {Date: "datetime64[D]", Double: "float64"}
 
 
 def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **fixed: int) -> None:
@@ -34,18 +35,15 @@ def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **
 
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """NULL becomes NaN in a column of floats."""
+    kinds = {column.name: column.type for column in query.selected_columns}
+    layout = [(name, _NUMPY_TYPES.get(type(kind), object)) for name, kind in kinds.items()]
     with transaction.execute(query) as result:
-        rows = result.cursor.fetchall()
-    selected = query.selected_columns
-    values = zip(*rows, strict=True) if rows else [()] * len(selected)
+        rows = np.fromiter(result.cursor, layout)
     columns: dict[str, Any] = {}
-    for column, cells in zip(selected, values, strict=True):
-        if isinstance(column.type, Date):
-            columns[column.name] = np.array(cells, dtype="datetime64[D]")
-        elif isinstance(column.type, Double):
-            columns[column.name] = np.array(cells, dtype=float)
-        else:
-            columns[column.name] = pd.Series(
-                cells, dtype=str if column.type.python_type is str else None
-            )
+    for name, kind in kinds.items():
+        columns[name] = rows[name]
+        if rows[name].dtype == object:
+            is_text = kind.python_type is str
+            columns[name] = pd.Series(rows[name].tolist(), dtype=str if is_text else None)
     return pd.DataFrame(columns)
