@@ -14,7 +14,7 @@ FIRST_DAY, DAYS_A_ROUND = 45, 25
 
 
 def kill_steps(rounds, seed=0):
-    """In the current folder. Return how many steps were killed, and how many of those midway."""
+    """In the current folder. Return how many steps were killed, and how many while at work."""
     rng = np.random.default_rng(seed)
     frames = simulate(FIRST_DAY + DAYS_A_ROUND * (rounds + 1), seed=seed)
     days = frames["A"].index
@@ -28,15 +28,16 @@ def kill_steps(rounds, seed=0):
         command = [COMMAND, "paper", "step", config, "--as-of", str(as_of)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as step:
             # Most of a step is imports, so most kills wait for its first message.
-            if rng.random() < 0.8:
+            if working := rng.random() < 0.8:
                 step.stderr.readline()
-                time.sleep(rng.uniform(0, 0.15))
+                time.sleep(rng.uniform(0, 0.3))
             else:
                 time.sleep(rng.uniform(0, 1.5))
             step.kill()
         killed += step.returncode == -signal.SIGKILL
         before, stored = stored, _check_prefix(config, expected)
-        midway += 0 < stored - before < DAYS_A_ROUND
+        assert stored - before in (0, DAYS_A_ROUND)
+        midway += working and stored == before
     trader.paper.step(config)
     assert _check_prefix(config, expected) == len(expected.pnl)
     return killed, midway

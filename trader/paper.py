@@ -79,7 +79,7 @@ def run(
 
 
 @overload
-def status(config: None = None, *, db: DatabaseSource = ...) -> Overview: ...
+def status(*, db: DatabaseSource = ...) -> Overview: ...
 @overload
 def status(
     config: ConfigSource,

@@ -16,6 +16,7 @@ from trader.accounts.feeds import match_store_to, whole_listings
 from trader.accounts.holds import holding, is_price, stored_suspects
 from trader.accounts.predictors import check_history, recast_predictors
 from trader.config.reader import Config
+from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.dataset import resolve_targets
 from trader.engine.plan import checked_plan
@@ -34,15 +35,17 @@ def apply(database: Database, config: Config) -> list[str]:
         panel = frozen_days(transaction, account)
         match_store_to(transaction, account, panel)
     settings = adopted_settings(account.settings, config)
-    listings = whole_listings(database, settings, None)
-    settings = resolve_targets(settings, list(listings))
+    listings = None
+    if _may_change_predictors(account.settings, settings):
+        listings = whole_listings(database, settings, None)
+    settings = resolve_targets(settings, list(listings or panel.symbols))
     changed = differences(account.settings, settings)
     if fixed := [change for key, change in changed.items() if key in FIXED]:
         raise InputError(
             f"An open account cannot take this change: {'; '.join(fixed)}."
             " Give the config a new name to open another account."
         )
-    recast = recast_predictors(database, account, settings, listings, panel)
+    recast = recast_predictors(database, account, settings, listings, panel) if listings else None
     changes = [*changed.values(), *(recast.changes if recast else [])]
     if changes:
         plan = checked_plan(settings, recast.panel if recast else panel, account.last_day)
@@ -54,10 +57,20 @@ def apply(database: Database, config: Config) -> list[str]:
                 recast.save(transaction, account)
             new = {"settings": stored, "model_versions": plan.lineup.versions}
             change_terms(transaction, account, "changed", "; ".join(changes), **new)
-            summary = account.run.summary | {"moved_defaults": []}
+            summary = dict(account.run.summary, moved_defaults=[])
             runs.update_run(transaction, account.run.id, settings=stored, summary=summary)
             accounts.update_account(transaction, account.run.id, problem=None)
     return changes
+
+
+def _may_change_predictors(stored: Settings, given: Settings) -> bool:
+    """If no setting differs, it may be the files that do. Other changes need no source."""
+    changed = set(differences(stored, given)) - {"trading.targets"}
+    return (
+        not changed
+        or stored.data.files != given.data.files
+        or any(key.startswith("data.") for key in changed)
+    )
 
 
 def set_status(database: Database, name: str, status: Status) -> None:

@@ -57,16 +57,15 @@ def first_intake(database: Database, settings: Settings, as_of: date | None) -> 
     listings = _listings(feeds)
     days = trading_clock(listings, settings).dates
     # There is no day to hold before the account's first, so those bars are judged as a backtest's.
-    judged_until = (
-        days[days.searchsorted(pd.Timestamp(start)) :][:1] if start else days[-1:] - RECENT
-    )
-    past = judged_until[0].date() if len(judged_until) else date.max
-    findings = [finding for listing in listings.values() for finding in listing.suspects]
-    if refused := [
-        each
-        for each in findings
-        if each.first == past or (each.first < past and not each.strict_only)
-    ]:
+    first_day = days[days.searchsorted(pd.Timestamp(start)) :][:1].date if start else []
+    past = min(first_day, default=date.max) if start else days[-1].date() - RECENT
+    refused = [
+        finding
+        for listing in listings.values()
+        for finding in listing.suspects
+        if finding.first in first_day or (finding.first <= past and not finding.strict_only)
+    ]
+    if refused:
         raise refusal(refused)
     suspects = [each for each in _suspects(feeds, settings) if each.bar_date > past]
     readiness = timetable.readiness(listings, start or days[-30:][0].date(), as_of)

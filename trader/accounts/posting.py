@@ -23,6 +23,7 @@ from trader.core.versions import library_versions
 from trader.data.bars import simple_ratio
 from trader.data.panel import Panel
 from trader.engine.forecasts import Forecasts
+from trader.engine.horizon import misses_next_day
 from trader.engine.plan import Plan
 from trader.engine.trading import ledger_history, trade
 from trader.text.numbers import money, plural
@@ -31,8 +32,8 @@ log = logging.getLogger("trader")
 
 PAUSED = "the account was paused"
 HELD_DAY = (
-    "from now on the forecast that is traded is of the day that the position will be held, which"
-    " is the day after next when the order fills at a close"
+    "an order that fills at the next close now trades the forecast of the day after that, which is"
+    " the day that the position will be held"
 )
 # The events that follow from a day's prices, so that a rewind undoes them with the day.
 DAILY_EVENTS = ("absent", "correction", "repaired", "rescaled", "ruined", "split", "stopped")
@@ -63,7 +64,8 @@ def post_days(
         if account:
             check_unchanged(transaction, account)
             history = history._replace(retrainings=_new_retrainings(transaction, account, history))
-            if plan.panel[: plan.start].predates_horizons:
+            was_old = plan.panel[: plan.start].predates_horizons
+            if was_old and misses_next_day(settings, days, settings.trading.fill).any():
                 record_event(transaction, account.run.id, account.last_day, "upgraded", HELD_DAY)
         else:
             account = _open(transaction, intake, plan, ledger.book)

@@ -38,7 +38,7 @@ def statement_page(statement: "Statement") -> Page:
         )
     state = health.condition if health.condition in ("held", "ended") else health.status
     # An account that is overdue because its steps fail is both.
-    problems = dict.fromkeys((health.sentence, health.condition == "failed" and health.stale))
+    problems = [health.sentence, health.stale if health.condition == "failed" else None]
     return Page(
         f"Account {health.name} ({state}): {wording.headline(settings, summary)}",
         " ".join(filter(None, (*problems, verdict))),

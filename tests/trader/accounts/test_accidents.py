@@ -280,6 +280,11 @@ def test_yahoos_provisional_closes_and_a_bad_one_leave_the_account_sound(
 
     for row in range(FIRST, FIRST + 22):
         assert evening(row, 1.03).last_day == DAYS[row].date()
+    with closing(sqlite3.connect("trader.db")) as connection, connection:
+        # As release 0.1.0 left it: the account has no bars of its own from Yahoo.
+        own = "SELECT id FROM series WHERE run_id IS NOT NULL AND symbol != 'A'"
+        assert connection.execute(f"DELETE FROM bars WHERE series_id IN ({own})").rowcount
+        connection.execute(f"DELETE FROM series WHERE id IN ({own})")
     assert evening(row + 1, 10).held
     assert evening(row + 1, 1).last_day == DAYS[row + 1].date()
     assert trader.load("account").events.empty

@@ -60,15 +60,19 @@ def tamper(statement):
 @pytest.mark.parametrize(
     ("longest_gap", "listed", "tolerance"),
     # Dividends inferred from an adjusted close that is rounded anew differ in the seventh digit.
-    [(1, True, 0), (40, True, 0), (40, False, 1e-5)],
-    ids=["daily", "random-gaps", "inferred-dividends"],
+    [(3, True, 0), (40, True, 0), (40, False, 1e-5)],
+    ids=["short-gaps", "random-gaps", "inferred-dividends"],
 )
 def test_two_years_of_nightly_files_equal_the_backtest_through_dividends_and_a_split(
     longest_gap, listed, tolerance
 ):
     frames, rng = simulate(550, lead=0.3), np.random.default_rng(0)
     config = account(frames)
-    for row in np.unique((44 + rng.integers(1, longest_gap + 1, 505).cumsum()).clip(max=549)):
+    rows = np.unique((44 + rng.integers(1, longest_gap + 1, 505).cumsum()).clip(max=549))
+    # Short gaps matter around the first dividends and the split.
+    for row in (
+        row for row in rows if longest_gap > 3 or 75 < row < 90 or 290 < row < 310 or row == 549
+    ):
         publish(frames, row, split_row=300, list_dividends=listed)
         trader.paper.step(config)
     paper, backtest = trader.load("account"), trader.backtest(config)

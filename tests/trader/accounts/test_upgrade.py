@@ -45,6 +45,7 @@ def test_an_account_steps_on_as_the_release_would_until_it_adopts_the_new_defaul
     trader.paper.step("opens.toml")
     for table in ("signals", "trades", "pnl"):
         assert_exports(cli, "opens", table, f"later-{table}.out")
+    assert trader.load("opens").events.empty
     verification = trader.paper.verify("opens.toml")
     assert (verification.ok, verification.days_not_refitted) == (True, 0)
     for account in ("opens.toml", "opens"):
