@@ -7,10 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import scoring_in_plain_numba
 from models.subset.analysis import analyse
 from models.subset.model import SubsetVAR
 from tests.models.subset.literal import design, literal_fit
-from tests.models.subset.samples import noise, planted
+from tests.models.subset.samples import noise, plain, planted
 
 RETURNS = noise(65, 6)  # the paper's size: 60 rows, 6 series, 5 lags
 PAPER_SIZE = 38
@@ -48,7 +49,18 @@ def literal_seconds(size: int = PAPER_SIZE, repeats: int = 5) -> float:
 
 def kernel_seconds(size: int, repeats: int) -> float:
     masks = random_masks(5000, size)
-    return best_seconds(lambda: SubsetVAR().score_masks(RETURNS, masks), repeats) / len(masks)
+    return best_seconds(lambda: plain().score_masks(RETURNS, masks), repeats) / len(masks)
+
+
+def plain_numba_seconds(size: int, repeats: int) -> float:
+    """The same scores, by the same method, without the pointers and vectors of `simd.py`."""
+    masks, model = random_masks(5000, size), plain()
+    window, _, scorer = model.prepare(RETURNS)
+    arguments = window.cross_products(), scorer.rows, scorer.size_charges, masks
+    scores = scoring_in_plain_numba.score_masks(*arguments)
+    np.testing.assert_allclose(scores, model.score_masks(RETURNS, masks), rtol=1e-9)
+    seconds = best_seconds(lambda: scoring_in_plain_numba.score_masks(*arguments), repeats)
+    return seconds / len(masks)
 
 
 def main() -> None:
@@ -60,6 +72,9 @@ def main() -> None:
         print(
             f"{size:12}  {literal * 1e6:12.0f}  {ours * 1e6:16.2f}  {literal / ours:5.0f}{target}"
         )
+
+    slower = plain_numba_seconds(PAPER_SIZE, repeats) / kernel_seconds(PAPER_SIZE, repeats)
+    print(f"\nWith {PAPER_SIZE} coefficients, plain Numba takes {slower:.1f} times as long.")
 
     model, returns = SubsetVAR(), planted(255, 6)
     fit = model.fit(returns)

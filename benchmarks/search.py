@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.scoring import literal_seconds, quick_mode
 from benchmarks.search_cases import Case, held_out_cases, panel_returns, reference_cases
 from models.subset.model import SubsetVAR
+from tests.models.subset.samples import plain
 from tests.shared import SHARED
 
 SIX_ETFS = tuple(f"etfs/{symbol}.csv" for symbol in ("SPY", "QQQ", "IWM", "MDY", "TLT", "GLD"))
@@ -19,7 +20,7 @@ def judge(name: str, cases: list[Case], effort: float, seeds: int, yardstick: fl
     start = time.perf_counter()
     gaps = np.array(
         [
-            SubsetVAR(lags=case.lags, effort=effort, seed=seed).fit(case.returns).score
+            plain(lags=case.lags, effort=effort, seed=seed).fit(case.returns).score
             - case.best_score
             for case in cases
             for seed in range(seeds)
@@ -33,6 +34,21 @@ def judge(name: str, cases: list[Case], effort: float, seeds: int, yardstick: fl
     )
 
 
+def compare_default(cases: list[Case]) -> None:
+    """The default model's search against itself at ten times the effort, and its time."""
+    seconds = {}
+    for name, make in {"plain": plain, "default": SubsetVAR}.items():
+        start = time.perf_counter()
+        scores = [make(lags=case.lags).fit(case.returns).score for case in cases]
+        seconds[name] = (time.perf_counter() - start) / len(cases)
+    best = [SubsetVAR(lags=case.lags, effort=10, seed=1).fit(case.returns).score for case in cases]
+    print(
+        f"Default model: within 1.0 of effort 10 in {np.mean(np.subtract(scores, best) <= 1):.1%}"
+        f" of {len(cases)} windows; {seconds['default'] * 1e3:.1f} ms a fit, which is"
+        f" {seconds['default'] / seconds['plain']:.2f} of a plain fit's time (target: 0.5)"
+    )
+
+
 def time_wide_panel() -> None:
     stocks = tuple(f"stocks/{path.name}" for path in sorted((SHARED / "data/stocks").glob("*.csv")))
     for end in ("2017-12-29", "2020-12-31"):  # a calm window and a wild one
@@ -40,7 +56,7 @@ def time_wide_panel() -> None:
         start = time.perf_counter()
         fit = SubsetVAR(lags=2).fit(returns)
         print(
-            f"{len(stocks)} stocks, 2 lags, 500 days to {end}: {len(fit.positions)} terms in "
+            f"{len(stocks)} stocks, 2 lags, 500 days to {end}: {fit.mask.sum(axis=None)} terms in "
             f"{time.perf_counter() - start:.2f} s (target: 5)"
         )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -59,7 +75,7 @@ def time_daily_retraining(stride: int) -> None:
     seconds = (time.perf_counter() - start) * len(ends) / len(fits)
     basis = f", scaled up from {len(fits)}" if stride > 1 else ""
     print(
-        f"{len(ends):,} daily fits of six ETFs on two threads{basis}: {seconds:.0f} s (target: 180)"
+        f"{len(ends):,} daily fits of six ETFs on two threads{basis}: {seconds:.0f} s (target: 20)"
     )
 
 
@@ -71,11 +87,13 @@ def main() -> None:
     SubsetVAR(effort=0.01).fit(sets["reference"][0].returns)  # Compile.
     yardstick = literal_seconds()
     print(f"One literal score: {yardstick * 1e3:.2f} ms. Target: 80% within 1.0 in 40 of them.")
+    print("The plain criterion:")
     print("windows    effort   fits  within 1.0  below it  worst gap  ms each  literal scores")
     for effort in (1,) if quick else (0.25, 1, 4):
         for name, cases in sets.items():
             judge(name, cases, effort, 1 if quick else 10, yardstick)
     print()
+    compare_default(sets["reference"] + sets["held out"])
     time_wide_panel()
     time_daily_retraining(stride=50 if quick else 1)
 

@@ -1,5 +1,7 @@
-"""Real windows for judging the search. To renew the held-out ones' best known scores, which takes
-some minutes: python -m benchmarks.search_cases
+"""Real windows for judging the search of the plain criterion, its hardest task.
+
+To renew the held-out ones' best known scores, which takes some minutes:
+python -m benchmarks.search_cases
 """
 
 import functools
@@ -10,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from models.subset.model import SubsetVAR
+from tests.models.subset.samples import plain
 from tests.shared import SHARED
 
 HELD_OUT_SCORES = Path(__file__).with_suffix(".json")
@@ -77,7 +79,7 @@ def main() -> None:
     """Lower each best known score to that of three runs at 20 times the default effort."""
     scores = {}
     for case in held_out_cases():
-        models = [SubsetVAR(lags=case.lags, effort=20, seed=1000 + run) for run in range(3)]
+        models = [plain(lags=case.lags, effort=20, seed=1000 + run) for run in range(3)]
         found = [round(model.fit(case.returns).score, 6) for model in models]
         scores[case.name] = min(case.best_score, *found)
         print(case.name, np.round(np.subtract(found, scores[case.name]), 2))

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.scoring import quick_mode
 from benchmarks.search_cases import Case, reference_cases
 from models.lags import lag_matrix
-from models.subset.model import SubsetVAR
+from tests.models.subset.samples import plain
 from tests.shared import SHARED
 
 # A method gives its mask and the seconds it took, or None if it fails on that window.
@@ -35,7 +35,7 @@ def timed(choose: Callable[[Case], np.ndarray]) -> Method:
 
 def subset_search(search: str) -> Method:
     return timed(
-        lambda case: SubsetVAR(lags=case.lags, search=search).fit(case.returns).mask.to_numpy()
+        lambda case: plain(lags=case.lags, search=search).fit(case.returns).mask.to_numpy()
     )
 
 
@@ -90,7 +90,7 @@ def main() -> None:
         with threadpool_limits(1):
             results = [(case, *result) for case in cases if (result := method(case))]
         gaps = [
-            SubsetVAR(lags=case.lags).score_masks(case.returns, [mask])[0] - case.best_score
+            plain(lags=case.lags).score_masks(case.returns, [mask])[0] - case.best_score
             for case, mask, _ in results
         ]
         milliseconds = 1e3 * np.mean([seconds for *_, seconds in results])

@@ -36,7 +36,9 @@ from models.subset.tableau import (
 
 # At effort 1. The warm-ups learn the prior's width; only the last run of sweeps is averaged.
 WARM_UPS, WARM_UP_SWEEPS, SWEEPS = 2, 5, 50
-MOST_WORK = 2e9
+MOST_WORK = 1e9
+# A move costs in proportion to the terms in play, so a wide panel keeps only its most promising.
+MOST_CANDIDATES = 1500
 # The prior standard deviation of a kept coefficient of standardised series starts here, and this
 # guess counts for as much as so many kept terms.
 FIRST_WIDTH, FIRST_WIDTH_TERMS = 0.12, 3.0
@@ -71,12 +73,12 @@ class _Chain(NamedTuple):
 
 def average_masks(scorer: Scorer, space: Space, best: Mask, seed: int, effort: float) -> Average:
     """Each term's probability, and its shrunk coefficient averaged over the masks."""
-    fit_mask(scorer, best)
+    free = _candidates(scorer, space, best).ravel().astype(np.uint8)
     state = make_search_state(scorer, seed, 1, effort * MOST_WORK)
     criterion, ridge = make_tableau(scorer), make_tableau(scorer)
     terms = best.size
     sums = np.zeros((3, terms))
-    mask, free = best.ravel().astype(np.uint8), space.free.ravel().astype(np.uint8)
+    mask = best.ravel().astype(np.uint8)
     chain = _Chain(mask, free, space.series, np.full(terms, NONE), *sums)
     variance = FIRST_WIDTH**2
     for wanted in [WARM_UP_SWEEPS] * WARM_UPS + [SWEEPS]:
@@ -87,6 +89,28 @@ def average_masks(scorer: Scorer, space: Space, best: Mask, seed: int, effort: f
         guess = FIRST_WIDTH_TERMS * FIRST_WIDTH**2
         variance = (guess + chain.squares.sum()) / (FIRST_WIDTH_TERMS + chain.inclusion.sum())
     return _compact(scorer, chain, best)
+
+
+def _candidates(scorer: Scorer, space: Space, best: Mask) -> Mask:
+    """The terms that the chain may change. Afterwards `scorer` describes the best mask.
+
+    A term is promising if it would help the best mask, or the empty one: then it may be a rival.
+    """
+    coefficients = fit_mask(scorer, best)[1]
+    if space.free.sum() <= MOST_CANDIDATES:
+        return space.free
+    equations, count = best.shape
+    cross = scorer.cross.reshape(-1, scorer.stride)[: count + equations, :count]
+    precision = scorer.precision.reshape(-1, scorer.side)[:equations, :equations]
+    slopes = precision @ np.array([cross[count:], cross[count:] - coefficients @ cross[:count]])
+    pivots = np.outer(precision.diagonal(), cross.diagonal())
+    gains = np.divide(
+        np.square(slopes).max(axis=0), pivots, where=space.free, out=np.zeros(best.shape)
+    )
+    places = scorer.places[scorer.group_of].reshape(best.shape)
+    worth = np.where(space.free, gains - np.diff(scorer.search_charges)[places], -np.inf)
+    ranks = np.argsort(np.argsort(-worth, stable=True))
+    return space.free & (best | (ranks < MOST_CANDIDATES // equations))
 
 
 def _compact(scorer: Scorer, chain: _Chain, best: Mask) -> Average:
@@ -138,7 +162,7 @@ def _redraw_terms(
     for column in range(criterion.counts[COLUMNS]):
         term, slot = criterion.term_of[column], _slot_of(criterion, column)
         probability = 1.0
-        if chain.free[term]:
+        if column < criterion.counts[FOCUS]:
             rest = remainder(scorer, criterion, slot, 1.0)
             change = _entry_change(scorer, criterion, rest, column)
             change += _entry_charges(scorer, criterion, term, slot != NONE)

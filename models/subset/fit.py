@@ -121,8 +121,9 @@ class SubsetFit(LinearFit):
         if self.probabilities is None:
             for model, weight in zip(self.best_models, self.weights, strict=True):
                 matrix.ravel()[list(model.positions)] += weight
-        elif self.probabilities:
-            matrix.put(*zip(*self.probabilities, strict=True))
+        else:
+            listed = dict(self.probabilities)
+            matrix.put(list(listed), list(listed.values()))
         return matrix.clip(max=1.0)
 
     def lag_weights(self) -> Floats:

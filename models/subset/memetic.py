@@ -102,7 +102,7 @@ def _improve(
     return score
 
 
-@inner
+@inlined
 def _raise(
     scorer: Scorer,
     state: SearchState,

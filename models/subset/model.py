@@ -170,7 +170,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
             weights = volatility_weights(window.values[:, space.responses], self.lags)
             window = window._replace(weights=weights)
         criterion = self.criterion_for(rows, len(space.responses))
-        charges = search_charges(space, self.search_charge)
+        charges = search_charges(space, rows, self.search_charge)
         return window, space, make_scorer(window.cross_products(), criterion, charges)
 
     def criterion_for(self, rows: int, equations: int) -> Criterion:

@@ -34,9 +34,11 @@ class SearchCharges(NamedTuple):
         return float(self.table[self.starts + counts].sum())
 
 
-def search_charges(space: Space, strength: float) -> SearchCharges:
+def search_charges(space: Space, rows: int, strength: float) -> SearchCharges:
     """`strength` multiplies the charge. Terms that the search cannot change pay none."""
     equations, regressors = space.free.shape
+    # An estimated covariance inflates every term's gain in fit by about this factor.
+    strength *= 1 + equations / rows
     lag_of = (np.arange(regressors) + space.series - 1) // space.series
     group_of = ((lag_of + 1) * space.free * (strength > 0)).ravel()
     free_of_charge, *sizes = np.bincount(group_of)

@@ -1,9 +1,9 @@
-"""Machine-level building blocks for the kernels: bare pointers and four-lane vectors.
+"""Bare pointers and four-lane vectors (SIMD) for the kernels, built on `numba.extending`.
 
 The matrices here have a few dozen rows. At that size reference counts, negative-index checks and
 the set-up of auto-vectorised loops cost more than the arithmetic. So Python allocates named flat
 arrays, a kernel `borrow`s them as pointers, and inner loops work on four doubles at a time. LLVM
-lowers these vectors to whatever the processor has.
+lowers these vectors to whatever the processor has. `benchmarks.scoring` measures the gain.
 """
 
 import operator
@@ -22,26 +22,23 @@ from numba.extending import (
     type_callable,
 )
 
-from models.compiled import Function
+from models.compiled import Function, kernel
 from models.forecaster import Floats
 
 LANES = 4
 
 
-def _inner_kernel(forceinline: bool) -> Callable[[Function], Function]:
-    """Mark a function that only kernels call. It is compiled into them, and cached with them.
-
-    Unlike `njit`, `register_jitable` compiles no separate copy for each constant passed.
-    """
-    options = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(
-        Callable[[Function], Function], register_jitable(forceinline=forceinline, **options)
-    )
+# Two kinds of function that only kernels call. An `inner` one is compiled again for each constant
+# that it is passed, and an `inlined` one is not. Left unset, `forceinline` is inherited from the
+# caller, and everything is inlined: minutes of compiling.
+_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = kernel(forceinline=False, fastmath={"contract"}, **_OPTIONS)
 
 
-# Left unset, the option is inherited from the caller, and all is inlined: minutes of compiling.
-inner = _inner_kernel(forceinline=False)
-inlined = _inner_kernel(forceinline=True)
+def inlined(function: Function) -> Function:
+    options = {"forceinline": True, "fastmath": {"contract"}, "error_model": "numpy", **_OPTIONS}
+    return cast(Function, register_jitable(**options)(function))
+
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INT32 = ir.IntType(32)

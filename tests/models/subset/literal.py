@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.special import betaln
 
 
 class Literal(NamedTuple):
@@ -20,6 +21,28 @@ class Literal(NamedTuple):
 def design(values, lags, responses=None):
     rows = [np.r_[1.0, values[t - lags : t][::-1].ravel()] for t in range(lags, len(values))]
     return np.array(rows), values[lags:] if responses is None else values[lags:, responses]
+
+
+def weighted_design(values, lags):
+    """The scaled regression, with each row divided by its volatility."""
+    squares = ((values - values.mean(axis=0)) / values.std(axis=0)) ** 2
+    recent, variances = 1.0, []
+    for t, row in enumerate(squares):
+        surprise = row.mean() / (1 + 2.5 * np.sqrt(2 / len(row)))
+        variances.append(max((1 + recent) / 2, surprise, row.max() / 9, squares[t - 1].max() / 9))
+        recent = 0.94 * recent + 0.06 * row.mean()
+    weights = 1 / np.array(variances[lags:])
+    roots = np.sqrt(weights / weights.mean())[:, None]
+    return tuple(roots * part for part in design(values / values.std(axis=0), lags))
+
+
+def search_charge(mask, rows):
+    """-2 log of the mask's beta-binomial prior over the empty mask's, for a square system."""
+    p, charge = len(mask), 0.0
+    for lag, block in enumerate(np.hsplit(mask, range(1, mask.shape[1], p))):
+        a, kept = 2 / lag**2.5 if lag else 0.3, block.sum()
+        charge -= 2 * (betaln(a + kept, 2 + block.size - kept) - betaln(a, 2 + block.size))
+    return (1 + p / rows) * charge
 
 
 @functools.cache

@@ -6,11 +6,11 @@ from models.errors import ModelError
 from models.subset.analysis import analyse
 from models.subset.bootstrap import bootstrap_errors
 from models.subset.model import SubsetVAR
-from tests.models.subset.literal import design, literal_fit
-from tests.models.subset.samples import noise, planted
+from tests.models.subset.literal import design, literal_fit, search_charge, weighted_design
+from tests.models.subset.samples import noise, plain, planted
 
 RETURNS = planted(302, 3) * [1, 10, 100]
-MODEL = SubsetVAR(lags=2)
+MODEL = plain(lags=2)
 
 
 @pytest.fixture(scope="module")
@@ -24,18 +24,16 @@ def analysis(fit):
 
 
 def analysed(returns, draws=20, **options):
-    model = SubsetVAR(**options)
+    model = plain(**options)
     return analyse(model, model.fit(returns), returns, steps=3, draws=draws)
 
 
-def test_coefficients_errors_and_residuals_equal_the_literal_twin(fit, analysis):
+def test_coefficients_and_their_errors_equal_the_literal_twin(fit, analysis):
     x, y = design(RETURNS.to_numpy(), 2)
     twin, table = literal_fit(x, y, fit.mask.to_numpy()), analysis.coefficients
     assert list(zip(table.equation, table.term, strict=True)) == [t[:2] for t in fit.terms()]
     np.testing.assert_allclose(table.coefficient, twin.coefficients, rtol=1e-9)
     np.testing.assert_allclose(table.standard_error**2, np.diag(twin.coefficient_covariance))
-    np.testing.assert_allclose(analysis.residuals, y - x @ fit.coefficients.to_numpy().T)
-    assert analysis.residuals.index.equals(RETURNS.index[2:])
 
 
 def test_the_criterions_parts_equal_the_literal_twin(fit, analysis):
@@ -43,22 +41,30 @@ def test_the_criterions_parts_equal_the_literal_twin(fit, analysis):
     parts, m = analysis.subset.criterion, analysis.subset.size + 6
     assert parts.complexity == pytest.approx(literal_fit(x, y, fit.mask.to_numpy()).complexity)
     assert (parts.parameters, parts.bias) == pytest.approx((m, 2 * 900 * m / (900 - m - 2)))
-    assert analysis.empty_score == pytest.approx(literal_fit(x, y, np.zeros((3, 7), bool)).score)
+
+
+def test_the_default_criterions_parts_include_the_search_charge():
+    model = SubsetVAR(lags=2)
+    fit = model.fit(RETURNS)
+    tables, mask = model.tables(fit, RETURNS), fit.mask.to_numpy()
+    parts, twin = (
+        tables["Criterion"].iloc[0],
+        literal_fit(*weighted_design(RETURNS.to_numpy(), 2), mask),
+    )
+    assert parts["search_charge"] == pytest.approx(search_charge(mask, 300))
+    assert parts["complexity"] == pytest.approx(twin.complexity, abs=1e-4)
+    assert tables["Likely terms"]["term"].tolist()[:2] == ["B(1)", "B(2)"]
 
 
 def test_the_saturated_model_equals_statsmodels(analysis):
     peer, saturated = VAR(RETURNS.to_numpy()).fit(2), analysis.saturated
     np.testing.assert_allclose(saturated.forecasts, peer.forecast(RETURNS.to_numpy(), 12))
     assert saturated.largest_root == pytest.approx(1 / abs(peer.roots).min())
-    np.testing.assert_allclose(saturated.r_squared, 1 - peer.resid.var(0) / RETURNS[2:].var(ddof=0))
 
 
-def test_bands_and_errors_agree_with_gaussian_theory(analysis):
+def test_bootstrap_errors_agree_with_gaussian_theory(analysis):
     variances = VAR(RETURNS.to_numpy()).fit(2).mse(12).diagonal(axis1=1, axis2=2)
-    bands = analysis.subset.bands
-    np.testing.assert_allclose(bands.mse, variances, rtol=0.15)
-    np.testing.assert_allclose(bands.one_step_mse, np.tile(variances[0], (12, 1)), rtol=0.15)
-    np.testing.assert_allclose(bands.upper - bands.lower, 3.92 * np.sqrt(variances), rtol=0.15)
+    np.testing.assert_allclose(analysis.subset.mse, variances, rtol=0.15)
 
 
 def test_a_bootstrap_draw_equals_a_plain_loop(fit):
@@ -91,36 +97,35 @@ def test_runners_up_are_listed_by_how_they_differ_from_the_best(fit, analysis):
         assert mask.equals(fit.mask_of(model))
 
 
-def test_a_short_window_has_bands_but_no_saturated_model():
+def test_a_short_window_has_errors_but_no_saturated_model():
     analysis = analysed(noise(15, 6), draws=500, forbidden=["*(*)"])
     assert analysis.saturated is None
-    assert analysis.subset.bands.mse.notna().all(axis=None)
+    assert analysis.subset.mse.notna().all(axis=None)
 
 
-def test_draws_that_cannot_be_fitted_are_left_out_of_the_bands():
+def test_draws_that_cannot_be_fitted_are_left_out_of_the_errors():
     coarse = (noise(11, 4, seed=555) * 100).round()
     analysis = analysed(coarse, draws=300, lags=1, symmetric=True)
-    assert analysis.saturated.bands.mse.notna().all(axis=None)
+    assert analysis.saturated.mse.notna().all(axis=None)
 
 
-def test_an_empty_model_forecasts_zero_within_bands():
+def test_an_empty_model_forecasts_zero():
     analysis = analysed(noise(80, 2), forbidden=["*"])
     assert analysis.coefficients.empty
     assert (analysis.subset.forecasts == 0).all(axis=None)
-    assert (analysis.subset.bands.upper > 0).all(axis=None)
 
 
-def test_an_explosive_model_is_unstable_and_has_no_bands():
+def test_an_explosive_model_is_unstable_and_is_not_simulated():
     analysis = analysed(noise(60, 1).add(1.1 ** np.arange(60), axis=0), lags=1)
     assert analysis.subset.largest_root == pytest.approx(1.1, abs=0.01)
     assert not analysis.subset.stable
-    assert analysis.subset.bands is None
+    assert analysis.subset.mse is None
 
 
 def test_predictor_only_series_are_left_out_of_the_tables():
     analysis = analysed(RETURNS, lags=2, predictors=["B"], average=True)
-    assert list(analysis.residuals) == list(analysis.saturated.bands.mse) == ["A", "C"]
-    assert analysis.subset.bands.lower.notna().all(axis=None)
+    assert list(analysis.subset.forecasts) == list(analysis.saturated.mse) == ["A", "C"]
+    assert analysis.subset.mse.notna().all(axis=None)
 
 
 def test_a_fit_of_other_returns_is_refused(fit):

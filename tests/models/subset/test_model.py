@@ -7,18 +7,24 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import ValidationError
+from scipy.signal import lfilter
 
 from models.errors import ModelError
 from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
 from tests.models.subset.literal import design, literal_fit
-from tests.models.subset.samples import noise, planted
+from tests.models.subset.samples import noise, plain, planted
+
+STORED_BY_0_1_0 = """{"series":["A","B","C","D"],"responses":[0,1,2],"lags":2,
+"score":908.6466972272844,"positions":[0,2,15,24,26],"values":[-0.0014844742706460025,
+0.4770091467119536,-0.32542306692426365,-0.2972847855268182,0.2330992755279826],
+"best_models":[[908.6466972272844,[0,2,15,24,26]],[909.1424652755295,[0,2,11,15,24,26]]],
+"history":[908.647,908.647,908.647,908.647,908.647,908.647],"scored":217,"exhaustive":false}"""
 
 
 def test_planted_terms_are_found_with_coefficients_in_the_users_units():
     returns = planted(1003, 4) * [100, 1, 1, 1]
-    fit = SubsetVAR(lags=3, criterion="sbc").fit(returns)
+    fit = plain(lags=3, criterion="sbc").fit(returns)
     assert [term[:2] for term in fit.terms()] == [("A", "B(1)"), ("B", "B(2)")]
     assert [term.coefficient for term in fit.terms()] == pytest.approx([50, -0.4], rel=0.15)
     mask = fit.mask.to_numpy()
@@ -28,7 +34,7 @@ def test_planted_terms_are_found_with_coefficients_in_the_users_units():
 
 def test_a_forecast_applies_the_coefficients_and_is_zero_for_an_empty_equation():
     unplanted = ["C:*", "*:const", "*:A(*)", "*:C(*)", "A:B(2)", "B:B(1)"]
-    model, returns = SubsetVAR(lags=2, forbidden=unplanted), planted(600, 3)
+    model, returns = plain(lags=2, forbidden=unplanted), planted(600, 3)
     fit = model.fit(returns.iloc[:500])
     follows, fades = (term.coefficient for term in fit.terms())
     before, last = returns["B"].iloc[-2:]
@@ -73,9 +79,9 @@ def test_a_stored_fit_forecasts_the_same_without_numba():
     assert printed.strip() == f"{model.forecast(fit, returns.to_numpy()).tolist()} False"
 
 
-def test_averaging_weights_each_kept_model_by_its_score():
+def test_without_the_charge_averaging_weights_each_kept_model_by_its_score():
     returns = planted(122, 3)
-    fit = SubsetVAR(lags=2, average=True, keep=5).fit(returns)
+    fit = plain(lags=2, average=True, keep=5).fit(returns)
     scores = np.array([model.score for model in fit.best_models])
     weights = np.exp(-(scores - scores[0]) / 2) / np.exp(-(scores - scores[0]) / 2).sum()
     average, inclusion = np.zeros((2, 3, 7))
@@ -99,6 +105,43 @@ def test_a_predictor_only_series_helps_but_is_not_forecast():
     np.testing.assert_allclose(forecasts[0, [0, 2]], fit.coefficients @ regressors)
 
 
+def with_level(rows):
+    """A follows yesterday's level of V, which wanders slowly around 20."""
+    returns = noise(rows, 3)
+    level = lfilter([100], [1, -0.95], noise(rows, 1, seed=1)["A"])
+    returns["A"] += 0.002 * np.r_[0, level[:-1]]
+    return returns.assign(V=20 + level)
+
+
+def test_a_level_is_found_and_persists_beyond_the_first_step():
+    model, returns = SubsetVAR(lags=1, predictors=["V"]), with_level(1000)
+    fit = model.fit(returns)
+    assert fit.inclusion.loc["A", "V(1)"] > 0.99
+    returns.iloc[-1] = [0, 0, 0, 26]
+    assert model.forecast(fit, returns, 2)[:, 0] == pytest.approx([0.012, 0.0114], rel=0.15)
+
+
+def test_constant_and_repeated_predictors_are_left_unused():
+    step = np.arange(200) > 120
+    returns = planted(200, 2).assign(zero=0.0, rate=5.25, step=step * 1.0, copy=3.0 - step)
+    model = SubsetVAR(lags=2, predictors=list(returns)[2:], forced=["A:rate(1)"])
+    fit = model.fit(returns)
+    assert not fit.coefficients.filter(regex="zero|rate|copy").any(axis=None)
+    assert fit.mask.loc["A", "B(1)"]
+    assert np.isfinite(model.forecast(fit, returns, 3)[:, :2]).all()
+
+
+def test_the_plain_model_fits_and_reads_what_release_0_1_0_stored():
+    model, returns = plain(lags=2, keep=2, predictors=["D"]), planted(122, 4)
+    stored, fit = SubsetFit.model_validate_json(STORED_BY_0_1_0), model.fit(returns)
+    assert (fit.positions, fit.history) == (stored.positions, stored.history)
+    np.testing.assert_allclose(fit.values, stored.values, rtol=1e-10)
+    assert fit.score == pytest.approx(stored.score, abs=1e-8)
+    forecasts = [[0.00258287, -0.00648472, -0.00337722], [-0.00457775, -0.00277481, -0.00164551]]
+    np.testing.assert_allclose(model.forecast(stored, returns, 2)[:, :3], forecasts, atol=1e-8)
+    assert stored.inclusion.sum(axis=None) == pytest.approx(5.438344)
+
+
 def test_a_series_that_copies_yesterdays_other_series_is_forecast_exactly():
     returns = noise(102, 3).assign(A=lambda table: table["B"].shift(fill_value=0.0))
     model = SubsetVAR(lags=2)
@@ -108,7 +151,7 @@ def test_a_series_that_copies_yesterdays_other_series_is_forecast_exactly():
 
 def test_symbols_with_wildcard_characters_are_matched_as_text():
     returns = noise(60, 3).set_axis(["[A]", "A", "?"], axis=1)
-    fit = SubsetVAR(lags=1, criterion="sbc", forced=["[A]:?(1)"]).fit(returns)
+    fit = plain(lags=1, criterion="sbc", forced=["[A]:?(1)"]).fit(returns)
     assert [term[:2] for term in fit.terms()] == [("[A]", "?(1)")]
 
 
@@ -152,7 +195,8 @@ def test_extreme_units_need_standardizing():
 @pytest.mark.parametrize(
     ("options", "series", "window", "message"),
     [
-        ({}, 32, 500, "5,152 possible terms. The limits"),
+        ({"search_charge": 0}, 32, 500, "5,152 possible terms. The limits .* 5,000 terms"),
+        ({"lags": 6}, 100, 500, "60,100 possible terms. The limits"),
         ({}, 6, 6, "at least 7 rows"),
         ({"forced": ["*"]}, 6, 30, "forced terms .* at least 38 rows"),
         ({"forced": ["A:B(6)"]}, 2, 60, r'matches no term.*"A:B\(\d\)"'),
@@ -167,9 +211,11 @@ def test_check_refuses_impossible_settings(options, series, window, message):
         SubsetVAR(**options).check(list(noise(1, series)), window)
 
 
-@pytest.mark.parametrize("options", [{"lags": 0}, {"effort": 0}, {"seed": -1}, {"criterion": "x"}])
+@pytest.mark.parametrize(
+    "options", [{"lags": 0}, {"effort": 0}, {"seed": -1}, {"criterion": "x"}, {"search_charge": -1}]
+)
 def test_settings_out_of_range_are_refused(options):
-    with pytest.raises(ValidationError):
+    with pytest.raises(ModelError, match=next(iter(options))):
         SubsetVAR(**options)
 
 
