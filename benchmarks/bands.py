@@ -28,10 +28,10 @@ from models.errors import ModelError
 from models.forecaster import AnyForecaster
 from trader.config.registry import BUILT_IN, forecaster_class
 
-REFIT_EVERY, STEPS = 21, 5
+REFIT_EVERY, CHECK_EVERY, STEPS = 21, 3, 5
 
 
-def covered(model: AnyForecaster, returns: pd.DataFrame, window: int, every: int = 3) -> pd.Series:
+def covered(model: AnyForecaster, returns: pd.DataFrame, window: int) -> pd.Series:
     """Whether the band held the outcome, by day of the forecast, step and series."""
     values, length = returns.to_numpy(), window + model.presample
     fits, held = {}, {}
@@ -41,7 +41,7 @@ def covered(model: AnyForecaster, returns: pd.DataFrame, window: int, every: int
         before = range(end - REFITS * ROWS_A_REFIT, end, ROWS_A_REFIT)
         if before[0] < length:
             continue
-        for known in range(end, end + REFIT_EVERY, every):
+        for known in range(end, end + REFIT_EVERY, CHECK_EVERY):
             past = past_forecasts(model, [fits[row] for row in before], values[:known], STEPS)
             errors = forecast_errors(past, values[:known])
             forecasts = model.forecast(latest.fit, values[rows.start : known], STEPS)

@@ -118,6 +118,8 @@ FitT = TypeVar("FitT", bound=Fit)
 class _RefusesBadSettings(ModelMetaclass):
     """Makes `VAR(lags=0)` a ModelError. An `__init__` would also intercept a config's checks."""
 
+    model_fields: dict[str, Any]
+
     def __call__(cls, *arguments: Any, **settings: Any) -> Any:  # noqa: N805
         try:
             return super().__call__(*arguments, **settings)

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from models.arma.garch import ArmaGarch
@@ -10,7 +12,7 @@ from models.arma.model import Arma
 from models.boosted import BoostedVAR
 from models.errors import ModelError
 from models.long import AlwaysLong
-from models.shrinkage import BayesianVAR, LassoVAR
+from models.shrinkage import BayesianVAR, LassoFit, LassoVAR
 from models.subset.model import SubsetVAR
 from models.var import VAR
 from trader.config.registry import BUILT_IN, forecaster_class
@@ -72,6 +74,14 @@ def test_contributions_add_up_to_the_forecast(model, step):
     parts = fit.contributions(RETURNS[["C", "B", "A"]], "A", days=10, step=step)
     forecasts = model.forecast_each(fit, seen.to_numpy(), 10, step)[:, -1, 0]
     np.testing.assert_allclose(parts.sum(axis=1), forecasts, atol=1e-15)
+
+
+@given(st.integers(1, 3), st.integers(0, 4), st.integers(1, 6), st.integers(0, 99))
+def test_contributions_add_up_for_any_matrix(width, lags, step, seed):
+    weights = np.random.default_rng(seed).normal(size=(width, 1 + width * lags))
+    fit = LassoFit(series=list("ABC"[:width]), lags=lags, estimates=weights.tolist())
+    parts = fit.contributions(RETURNS, fit.series[-1], step=step)
+    assert parts.sum(axis=None) == pytest.approx(LassoVAR().forecast(fit, RETURNS, step)[-1, -1])
 
 
 def test_a_contribution_is_a_coefficient_times_its_lag():

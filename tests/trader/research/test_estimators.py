@@ -228,7 +228,7 @@ def test_sweep_compare_and_fit_take_models():
         {"estimator": "steps.py:make", "options": {"ridge__alpha": 9}},
     ],
 )
-def test_an_account_can_name_an_estimator(model):
+def test_an_account_can_name_an_estimator_which_its_report_never_runs(model, monkeypatch):
     Path("steps.py").write_text(
         "from sklearn import linear_model, pipeline, preprocessing\n"
         "def make():\n"
@@ -240,6 +240,8 @@ def test_an_account_can_name_an_estimator(model):
         trader.paper.step(config, as_of=day, jobs=1)
     assert trader.load("account").pnl.equals(trader.backtest(config, db=None, jobs=1).pnl)
     assert trader.paper.verify(config, jobs=1).ok
+    monkeypatch.setattr("models.estimator.users_code", lambda _: pytest.fail("It was run."))
+    trader.report("account", "report.html")
 
 
 class Locked(Ridge):

@@ -59,7 +59,7 @@ def test_a_failure_late_in_a_days_transaction_stores_none_of_that_day(config, mo
 
 def test_a_full_disk_is_a_clear_error(config):
     trader.paper.step(config, as_of=DAYS[50])
-    room = Path("trader.db").stat().st_size + 300_000
+    room = 64_000  # for each file: enough to open the database, and not to log the days to come
     step = start(
         "paper",
         "step",
@@ -87,7 +87,8 @@ def test_a_backtest_a_sweep_and_a_step_share_one_new_database(config):
     outputs = [process.communicate(timeout=180) for process in running]
     assert [process.returncode for process in running] == [0, 0, 0], outputs
     backtest, sweep, _ = (json.loads(printed) for printed, _ in outputs)
-    assert backtest["metrics"] == sweep["cells"][1]["metrics"] == trader.load("account").metrics
+    assert backtest["metrics"] == sweep["cells"][1]["metrics"]
+    assert trader.load(backtest["run"]).pnl.equals(trader.load("account").pnl)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
