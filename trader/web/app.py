@@ -16,7 +16,7 @@ from trader.web.pages import Pages
 from trader.web.rendering import render
 
 # A site whose name has been pointed at 127.0.0.1 still sends that name, and is refused.
-OWN_NAMES = ["127.0.0.1", "localhost", "[::1]"]
+OWN_NAMES = ["127.0.0.1", "localhost"]
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self';"
     " style-src 'unsafe-inline'; img-src data: blob:; form-action 'self'; frame-ancestors 'none'",

@@ -72,7 +72,8 @@ def changed_account():
 def ruin():
     prices = simulate(120)
     prices["A"].iloc[80:] *= 0.4
-    return backtest(prices, model={"kind": "long"}, positions={"weights": {"A": 3.0}})
+    real = {"declare": {"A": {str(prices["A"].index[80].date()): "real"}}}
+    return backtest(prices, data=real, model={"kind": "long"}, positions={"weights": {"A": 3.0}})
 
 
 def hostile_prices():

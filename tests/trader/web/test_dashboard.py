@@ -1,5 +1,6 @@
 """What the dashboard serves and refuses."""
 
+import gzip
 import html
 import io
 import re
@@ -17,6 +18,8 @@ from tests.markets import COMMAND, simulate
 from tests.trader.reporting.scenarios import HOSTILE, account, backtest, custom_kind, sweep
 from trader.web import pages
 from trader.web.app import create_app
+
+FIRST_FORMAT = Path(__file__).parents[2] / "storage" / "formats" / "0001.db.gz"
 
 
 @pytest.fixture
@@ -46,25 +49,45 @@ def test_an_absent_database_gets_advice_and_is_not_created(client):
     assert "/runs/1" in links(client.get("/"))
 
 
+def crawl(client, *starts):
+    """Follow every link, and ask each run to explain its last day. Return the addresses."""
+    seen, waiting = set(), set(starts)
+    while waiting:
+        seen.add(address := waiting.pop())
+        reply = client.get(address)
+        assert reply.status_code == 200, address
+        if reply.mimetype == "text/html":
+            assert not any(markup in reply.text for markup in HOSTILE[:3])
+            assert not re.search(r'(href|src)="(?!/|#|data:)', reply.text)
+            last_day = "".join(re.findall(r"<title>.* to ([\d-]{10});", reply.text))
+            waiting |= {link + last_day * link.endswith("days/") for link in links(reply)} - seen
+    return seen
+
+
 def test_every_link_answers_and_nothing_is_written_or_run(client):
     model = {"kind": custom_kind()}
     backtest(simulate(80), model=model)
     sweep({"model.lags": [1, 2]}, simulate(80))
     account(3, model=model)
     Path("ran").unlink()
-    before, seen, waiting = files(), set(), {"/", "/runs/1,2"}
+    before = files()
 
-    while waiting:
-        seen.add(address := waiting.pop())
-        reply = client.get(address + "2018-04-02" * address.endswith("days/"))
-        is_accounts_day = address == "/runs/5/days/"
-        assert reply.status_code == (404 if is_accounts_day else 200), address
-        if reply.mimetype == "text/html":
-            assert not any(markup in reply.text for markup in HOSTILE[:3])
-            assert not re.search(r'(href|src)="(?!/|#|data:)', reply.text)
-            waiting |= links(reply) - seen
+    seen = crawl(client, "/", "/runs/1,2", "/runs/1,1")
 
-    assert {f"/runs/{run}" for run in range(1, 6)} <= seen
+    assert {"/runs/1", "/runs/2", "/runs/3", "/runs/4", "/runs/5/days/2018-06-27"} <= seen
+    assert files() == before
+
+
+def test_a_database_of_the_first_release_is_shown_and_left_as_it_is(client):
+    Path("trader.db").write_bytes(gzip.decompress(FIRST_FORMAT.read_bytes()))
+    before = files()
+    runs = [link for link in links(client.get("/")) if re.fullmatch(r"/runs/\d+", link)]
+    replies = [client.get(link) for link in runs]
+    later = [
+        link for reply in replies for link in links(reply) if re.search(r"sections/\d+$", link)
+    ]
+    assert len(runs) >= 3
+    assert {reply.status_code for reply in [*replies, *map(client.get, later)]} == {200}
     assert files() == before
 
 
