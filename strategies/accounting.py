@@ -9,6 +9,9 @@ import numpy as np
 from strategies.records import Book, DailyPnl, Market, Trade
 from strategies.rules import DAYS_A_YEAR, Rules
 
+# Leverage that compounds past this would soon overflow, here or in a figure's squares.
+MAX_EQUITY = 1e100
+
 
 class Bookkeeper:
     """Takes a Book through a Market, and keeps the trades and a row a day.
@@ -69,8 +72,10 @@ class Bookkeeper:
         if book.pending != self._no_orders:
             self._fill_pending()
         self.equity = book.equity
-        if self.equity > 0:
+        if 0 < self.equity < MAX_EQUITY:
             return
+        if self.equity > 0:
+            raise OverflowError(f"Equity passes {MAX_EQUITY:.0e} on {book.day}.")
         for instrument, shares in enumerate(book.shares):
             if shares:
                 self._trade(instrument, 0.0, book.marks[instrument], "ruin")

@@ -85,7 +85,7 @@ def _named_feeds(settings: Settings, cerebro: bt.Cerebro) -> dict[str, Any]:
         raise InputError(f"data.only names {missing[0]}, and no feed has that name.")
     feeds = {symbol: feeds[symbol] for symbol in settings.data.only} or feeds
     for symbol, feed in feeds.items():
-        if (feed.p.timeframe < bt.TimeFrame.Days and not feed.resampling) or feed.replaying:
+        if feed._timeframe < bt.TimeFrame.Days or feed.replaying:  # after any resampling
             raise InputError(
                 f"The feed {symbol} moves within a day, and models need finished bars of a day or"
                 " longer. Add it with cerebro.resampledata(feed, timeframe=bt.TimeFrame.Days)."

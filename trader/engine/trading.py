@@ -13,6 +13,7 @@ from models.forecaster import Floats
 from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Trade
 from trader.config.settings import Settings
+from trader.core.errors import InputError
 from trader.data.panel import Panel
 from trader.engine.market import market_of, rules_of
 
@@ -44,7 +45,12 @@ def trade(
     market = replace(market, corrections=dict(corrections or {}))
     outlook = StoredOutlook(market, rules_of(settings, paused=paused), settings.trading.targets)
     book = book or Book.opened(settings.trading.cash, len(settings.traded))
-    return simulate(outlook, book, SignStrategy, keep_books=keep_books)
+    try:
+        return simulate(outlook, book, SignStrategy, keep_books=keep_books)
+    except OverflowError as error:
+        raise InputError(
+            f"{error} Lower positions.weights, and check that no predictor holds the future."
+        ) from None
 
 
 def cerebro_of(

@@ -132,6 +132,20 @@ def test_a_price_is_not_taken_for_a_cash_rate(frames):
         trader.backtest(quick(costs={"cash_rate": "D"}), frames, db=None)
 
 
+def test_leverage_that_would_overflow_is_an_error():
+    days = simulate(150, "A")["A"].index
+    rising = pd.DataFrame({"A": 100 * 1.002 ** np.arange(150)}, days)
+    config = {
+        "model": {"kind": "long"},
+        "schedule": {"window": 5},
+        "trading": {"fill": "same-close"},
+    }
+    with pytest.raises(trader.InputError, match=r"Lower positions\.weights"):
+        trader.backtest(
+            config | {"positions": {"weights": {"A": 1e6}, "drift": 0}}, rising, db=None
+        )
+
+
 def test_no_order_fills_during_a_long_halt():
     frames = simulate(110, "AB", seed=5, dividends=False)
     for frame in frames.values():
