@@ -18,15 +18,15 @@ from trader.results.backtest import Result
 from trader.results.grid import GridCell, excess_returns
 from trader.results.sweep import SweepResult
 
-# The closes that are read, over all runs. A larger sweep is shown by a sample of its runs.
-CLOSES_READ = 300_000
+# The runs and all their closes that are read. A larger sweep is shown by a sample.
+RUNS_READ, CLOSES_READ = 120, 300_000
 # With more curves than this, they are drawn as one and cannot be pointed at.
 MOST_NAMED_CURVES = 60
 
 
 def equity_section(sweep: SweepResult) -> Section:
     ranked, best = sweep.ranked, Result(sweep.database, sweep.best.stored)
-    count = min(len(ranked), max(2, CLOSES_READ // len(best.pnl)))
+    count = min(len(ranked), RUNS_READ, max(2, CLOSES_READ // len(best.pnl)))
     sample = [ranked[place] for place in np.linspace(0, len(ranked) - 1, count).round().astype(int)]
     equity = cells.equity_of(sweep, sample)
     whole = performance_table(best.summary)
