@@ -99,6 +99,19 @@ def _references(settings: Settings) -> dict[str, str]:
     return {key: symbol for key, symbol in named.items() if symbol}
 
 
+def chosen_targets(symbols: list[str], settings: Settings) -> list[str]:
+    """The targets that the settings name or imply, unchecked. There may be none."""
+    trading, data = settings.trading, settings.data
+    priced = [
+        name
+        for name in model_symbols(symbols, settings)
+        if name not in named_predictors(settings) and data.transform_of(name) != "level"
+    ]
+    if trading.targets == ["all"] and "all" not in symbols:
+        return [name for name in priced if not any(data.release_of(name))]
+    return trading.targets or [*trading.instruments] or priced[:1]
+
+
 def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
     """Name the targets, and check every setting that refers to one."""
     trading, data = settings.trading, settings.data
@@ -109,10 +122,7 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
         _require(symbols, [symbol], key)
     modelled = model_symbols(symbols, settings)
     forecast = [name for name in modelled if name not in named_predictors(settings)]
-    priced = [name for name in forecast if data.transform_of(name) != "level"]
-    targets = trading.targets or [*trading.instruments] or priced[:1]
-    if targets == ["all"] and "all" not in symbols:
-        targets = [name for name in priced if not any(data.release_of(name))]
+    targets = chosen_targets(symbols, settings)
     if not targets:
         raise InputError(
             "Every series is a level, delayed, the benchmark or in model.predictors, so none is"

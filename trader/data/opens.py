@@ -23,7 +23,7 @@ SOME_COPIES = 10
 # The test for lagging opens weighs this correlation against none, by Page's cumulative sum.
 LAG_CORRELATION = 0.15
 # Log likelihood ratios. A price index pays nothing out, so a payer needs far more evidence.
-LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 7.0, 40.0
+LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 8.0, 40.0
 LAG_REMEMBERED_BARS = 1000
 # Moves are measured in their recent size and capped, so that no wild day decides the test.
 SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 1.5, 0.72

@@ -9,6 +9,7 @@ import pandas as pd
 
 from models.forecaster import Floats
 from storage.database import Database
+from trader.config.data_settings import Derived
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
 from trader.data.alignment import align
@@ -49,6 +50,8 @@ class LiveForecasts:
         self._exchanges = {symbol: exchange_by_name(symbol) for symbol in symbols} | {
             symbol: exchange_code(name) for symbol, name in settings.data.exchange.items()
         }
+        sources = (Derived.of(name).source for name in settings.data.derived)
+        self._uses_open = {*self.settings.traded, *sources}
         self._latest = date.min
         self._fitted: list[list[str]] = []
 
@@ -67,6 +70,8 @@ class LiveForecasts:
         """Take a finished bar. It replaces any that the symbol has from `day` on."""
         data = self.settings.data
         self._latest = max(self._latest, day)
+        if symbol not in self._uses_open:  # Judging opens is much of each day's work.
+            open = math.nan
         if (data.start or day) <= day <= (data.end or day) and math.isfinite(close):
             self._histories[symbol].put(day, (open, high, low, close, volume, distribution, 1.0))
 

@@ -40,7 +40,7 @@ def test_a_planted_lead_is_found_and_profits():
     result = trader.backtest(config, simulate(800, "ABC", lead=0.5), db=None)
     planted = result.models.query("equation == 'A' and term == 'B(1)'")
     assert len(planted) == result.summary["retrainings"]
-    assert planted["coefficient"].mean() == pytest.approx(0.5, abs=0.1)
+    assert 0.3 < planted["coefficient"].mean() < 0.55  # the true 0.5, shrunk
     assert result.metrics["sharpe_low"] > 2
     assert result.metrics["direction_p_value"] < 0.001
     assert result.summary["finding"] == "edge"
@@ -49,8 +49,10 @@ def test_a_planted_lead_is_found_and_profits():
 def test_noise_shows_no_edge():
     config = quick(model=SUBSET, schedule={"window": 120, "retrain_every": "month"})
     results = [trader.backtest(config, simulate(800, "ABC", seed), db=None) for seed in range(6)]
-    assert all((result.metrics["sharpe_low"] or 0) <= 0 for result in results)
-    assert abs(np.mean([result.metrics["sharpe"] or 0 for result in results])) < 0.5
+    assert all(result.metrics["sharpe_low"] <= 0 for result in results)
+    assert all(result.summary["finding"] != "edge" for result in results)
+    years = sum(result.summary["days"] for result in results) / 252
+    assert abs(np.mean([result.metrics["sharpe"] for result in results])) < 3 / years**0.5
 
 
 def test_the_number_of_jobs_changes_nothing():
@@ -132,8 +134,11 @@ def test_an_interrupted_run_keeps_its_fits_and_stores_no_run(monkeypatch):
 def test_an_index_is_forecast_while_its_fund_is_traded():
     frames = simulate(symbols=["^IDX", "B", "FUND"])
     result = trader.backtest(quick(trading={"instruments": {"^IDX": "FUND"}}), frames, db=None)
-    alone = trader.backtest(quick(), {name: frames[name] for name in ("^IDX", "B")}, db=None)
-    pd.testing.assert_frame_equal(result.signals, alone.signals)
+    models = {name: frames[name] for name in ("^IDX", "B")}
+    alone = trader.backtest(quick(), models, db=None)
+    # The fund has an open to fill at, so it trades the next day's forecast.
+    next_day = trader.backtest(quick(trading={"fill": "same-close"}), models, db=None)
+    pd.testing.assert_frame_equal(result.signals, next_day.signals)
     assert set(result.trades["symbol"]) == {"FUND"}
     assert (result.summary["fills"], alone.summary["fills"]) == (
         {"next-open": 1},
