@@ -8,6 +8,7 @@ import pandas as pd
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from storage.runs import RunRow, list_runs
 from trader.config.overrides import parse_value
+from trader.config.registry import model_label
 from trader.config.settings import Settings
 from trader.config.validation import dotted_keys, nearest
 from trader.core.errors import InputError
@@ -76,7 +77,7 @@ def _entry(row: RunRow) -> dict[str, object]:
         "run": row.id,
         "kind": row.kind,
         "name": row.label or row.name,
-        "model": Path(row.settings["model"]["kind"]).name if row.kind != "comparison" else "",
+        "model": model_label(row.settings["model"]) if row.kind != "comparison" else "",
         "targets": " ".join(trading["targets"]),
         "fill": trading["fill"],
         "first_day": row.summary["first_day"],
