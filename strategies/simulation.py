@@ -45,14 +45,15 @@ def simulate(
 
 
 def observed_cerebro(
-    outlook: StoredOutlook, cash: float, strategy: type[ForecastStrategy] = ForecastStrategy
+    outlook: StoredOutlook, cash: float, strategy: type[bt.Strategy]
 ) -> bt.Cerebro:
     """The same run with a feed for each instrument, and with backtrader's orders. Not yet run."""
     market = outlook.market
     cerebro = _cerebro(outlook, Book.opened(cash, len(market.symbols)))
     for symbol, opens, closes in zip(market.symbols, market.open.T, market.close.T, strict=True):
         cerebro.adddata(price_feed(market.dates, opens, closes), symbol)
-    cerebro.addstrategy(strategy, outlook=outlook)
+    params = {"outlook": outlook} if issubclass(strategy, ForecastStrategy) else {}
+    cerebro.addstrategy(strategy, **params)
     return cerebro
 
 

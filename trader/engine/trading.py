@@ -58,7 +58,7 @@ def cerebro_of(
 ) -> Any:
     """A Cerebro that trades as `trade` does, with feeds and orders for analyzers to watch.
 
-    `strategy` is a subclass of SignStrategy to run in its place.
+    `strategy` runs in SignStrategy's place. A subclass of it is given the same forecasts.
     """
     from strategies.outlook import StoredOutlook
     from strategies.simulation import observed_cerebro

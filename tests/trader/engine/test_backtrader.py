@@ -369,8 +369,6 @@ def test_at_ruin_our_broker_closes_the_position_with_an_order_and_the_run_ends()
 
 def test_our_broker_serves_a_strategy_of_the_users_own(frames):
     class Own(bt.Strategy):
-        params = (("outlook", None),)
-
         def next(self):
             if len(self) == 1:
                 self.buy(size=10, note="first")

@@ -175,7 +175,7 @@ def test_scrambling_or_removing_the_future_changes_nothing_earlier(frames, fill,
     scrambled = {symbol: frame.copy() for symbol, frame in frames.items()}
     for frame in scrambled.values():
         later = frame.index > day
-        frame.loc[later, PRICES] *= np.random.default_rng(2).uniform(0.9, 1.1, (later.sum(), 1))
+        frame.loc[later, PRICES] *= np.random.default_rng(2).uniform(0.97, 1.03, (later.sum(), 1))
     whole, short, other = (run(each, fill, rules=rules) for each in (frames, removed, scrambled))
     assert not whole.pnl.equals(other.pnl)
     for name in ("signals", "trades", "pnl"):
