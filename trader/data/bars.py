@@ -15,6 +15,7 @@ from models.forecaster import Floats
 COLUMNS = pd.Index(["open", "close", "distribution", "split_factor", "high", "low", "volume"])
 # Vendors round in the seventh digit, and no real distribution is this small.
 NOISE = 1e-5
+LARGEST_SPLIT = 1e8
 
 
 def as_quoted(bars: pd.DataFrame, dividends: Floats) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def as_quoted(bars: pd.DataFrame, dividends: Floats) -> pd.DataFrame:
     less the dividend's share of the close before.
     """
     closes, scale = bars["close"].to_numpy(), np.ones(len(bars))
-    for row in np.flatnonzero(dividends[1:])[::-1]:
+    for row in np.flatnonzero((dividends[1:] != 0) & (closes[:-1] > 0))[::-1]:
         scale[: row + 1] = scale[row + 1] + dividends[row + 1] / closes[row]
     prices = {name: bars[name] * scale for name in ("open", "close", "high", "low")}
     return bars.assign(**prices, distribution=dividends)
@@ -48,6 +49,7 @@ def simple_ratio(value: float, tolerance: float, largest_term: int = 4) -> float
 
 def split_text(ratio: float) -> str:
     """Write a split as new:old shares, such as 3:2 or 1:35."""
+    ratio = float(np.clip(ratio, 1 / LARGEST_SPLIT, LARGEST_SPLIT))
     larger = max(ratio, 1 / ratio)
     fraction = Fraction(larger).limit_denominator(4)
     simple = abs(fraction / larger - 1) < 1e-3

@@ -76,7 +76,7 @@ def screened_listings(
     sources = _chosen(_sources_by_symbol(data, prices), data)
     downloads = data.symbols if prices is None else []
     symbols = [*sources, *downloads]
-    _check_names(symbols, data)
+    _check_names(symbols, settings)
     priced = _prices_among(symbols, settings)
     listings = {
         symbol: _listing(symbol, source, data, symbol in priced)
@@ -201,20 +201,22 @@ def _chosen(sources: dict[str, _Source], data: Data) -> dict[str, _Source]:
     return {symbol: sources[symbol] for symbol in data.only} or sources
 
 
-def _check_names(symbols: list[str], data: Data) -> None:
+def _check_names(symbols: list[str], settings: Settings) -> None:
     if not symbols:
         raise InputError("The prices hold no series.")
     if len(symbols) > MAX_SYMBOLS:
         raise InputError(f"{len(symbols):,} symbols are over the limit of {MAX_SYMBOLS:,} a run.")
     if repeated := [symbol for symbol in symbols if symbols.count(symbol) > 1]:
         raise InputError(f"{repeated[0]} is named twice in data.files and data.symbols.")
-    for key in ("transform", "delay", "exchange", "unadjusted", "index", "declare"):
-        for symbol in getattr(data, key):
-            if symbol not in symbols:
-                raise InputError(
-                    f"data.{key} names {symbol}, which is not in the data."
-                    f" {nearest(symbol, symbols)}"
-                )
+    keys = ("transform", "delay", "exchange", "unadjusted", "index", "declare")
+    # The cash rate comes first, since naming one adds it to data.transform.
+    named = [("costs.cash_rate", settings.costs.rate_symbol)]
+    named += [(f"data.{key}", symbol) for key in keys for symbol in getattr(settings.data, key)]
+    for key, symbol in named:
+        if symbol and symbol not in symbols:
+            raise InputError(
+                f"{key} names {symbol}, which is not in the data. {nearest(symbol, symbols)}"
+            )
 
 
 def _placed(symbol: str, listing: Listing, data: Data, live_from: date | None) -> Listing:

@@ -247,6 +247,27 @@ def test_returns_are_named_as_such(change):
         trader.backtest(quick(), {"A": values}, db=None)
 
 
+@given(
+    st.integers(1, 9),
+    st.lists(
+        st.tuples(
+            st.integers(0, 8),
+            st.integers(0, 7),
+            st.sampled_from([0.0, -1.0, 1.0, 2.0, 25.0, 1e-300, 1e300, np.nan]),
+        ),
+        max_size=8,
+    ),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_values_give_usable_bars_or_a_suspect(rows, damage):
+    bars = market()[:rows].copy()
+    for row, column, value in damage:
+        bars.iloc[row % rows, column] = value
+    found = screen("A", bars.fillna({"close": 50}))
+    sound = (found.bars["close"] > 0).all() and returns(found).between(0.1, 10).all()
+    assert sound or found.suspects
+
+
 @needs_shared
 def test_no_real_file_is_refused():
     paths = [path for path in (SHARED / "data").rglob("*.csv") if path.parent.name != "textbook"]

@@ -106,3 +106,15 @@ def test_exported_prices_that_were_edited_are_screened_and_keep_their_dividends(
     assert edited["A"].bars["distribution"].gt(0).sum() == 2
     with pytest.raises(InputError, match=f"A on {DAYS[-1].date()}"):
         listings(exported.assign(close=exported["close"].mask(exported.index == last, 5000.0)))
+
+
+@pytest.mark.parametrize(
+    ("sections", "key"),
+    [
+        ({"costs": {"cash_rate": "IRX"}}, "costs.cash_rate"),
+        ({"data": {"declare": {"IRX": {"2018-02-01": "real"}}}}, "data.declare"),
+    ],
+)
+def test_an_unknown_symbol_is_blamed_on_the_setting_that_names_it(sections, key):
+    with pytest.raises(InputError, match=f"^{key} names IRX"):
+        trader.backtest(quick(**sections), FRAMES, db=None)

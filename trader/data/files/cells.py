@@ -51,13 +51,6 @@ class Cells:
         columns = [c[rows] if isinstance(rows, slice) else c.filter(rows) for c in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], widths=self.widths[rows])
 
-    def under_first_row(self) -> tuple[list[str], Self]:
-        """Return the headings and the rest, for a table that is known to start with them."""
-        if self.headings:
-            return self.headings[0], self
-        first = self.rows(0, 1)
-        return first[0] if first else [], self.select(slice(1, None))
-
     def with_columns(self, columns: list[pa.ChunkedArray]) -> Self:
         return replace(self, columns=columns)
 

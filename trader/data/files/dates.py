@@ -56,7 +56,8 @@ def parse_dates(cells: Cells, column: int, heading: str, file_format: FileFormat
     days, seconds = np.full(len(stamps), NO_DATE), np.zeros(len(stamps), dtype=np.int64)
     if len(known):
         # Dukascopy's own headings and stamps, each of which is the instant at which its bar opens.
-        opening = heading in ("Gmt time", "Local time") and ":00.000" in str(distinct[known[0]])
+        named = any(words in heading.lower() for words in ("gmt time", "local time"))
+        opening = named and ":00.000" in str(distinct[known[0]])
         days[known], seconds[known] = _interpret(
             [stamp for stamp in stamps if stamp],
             file_format,

@@ -1,37 +1,43 @@
 """The prices that a run exports, which are read back exactly as they were written."""
 
 import pandas as pd
-import pyarrow as pa
 
+from trader.config.file_format import FileFormat
 from trader.data.files.bars import bar_frame
-from trader.data.files.cells import Cells
-from trader.data.files.numbers import parse_numbers
+from trader.data.files.cells import Cells, Integers
+from trader.data.files.dates import NO_DATE, parse_dates
+from trader.data.files.header import Header
+from trader.data.files.numbers import has_numbers, parse_numbers
 
-_REQUIRED = {"date", "symbol", "bar_date", "close", "distribution", "split_factor"}
+_VALUES = ["close", "distribution", "split_factor"]
 
 
-def exported_rows(cells: Cells) -> dict[str, pd.DataFrame] | None:
-    """Return each symbol's rows by the run's dates, or None if this is another kind of table."""
-    headings, body = cells.under_first_row()
-    if not _REQUIRED.issubset(headings):
+def exported_table(
+    header: Header, body: Cells, days: Integers, file_format: FileFormat
+) -> tuple[pd.DataFrame, int] | None:
+    """Return the rows by the run's dates and the column of symbols, or None for another table."""
+    places = header.columns_under({"symbol", *_VALUES})
+    if not places or places.keys().isdisjoint({"bar_date", "change"}):
         return None
-    places = {heading: n for n, heading in enumerate(headings) if heading}
-    texts = {name: body.columns[places.pop(name)] for name in ("date", "bar_date", "symbol")}
-    numbers = parse_numbers(body, list(places.values()), ".")
-    table = pd.DataFrame({heading: numbers[n] for heading, n in places.items()})
-    try:
-        for name in ("date", "bar_date"):
-            table[name] = texts[name].cast(pa.timestamp("s")).to_numpy()
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        raise cells.error("its dates are not written as exported. Export it again.") from None
-    table["symbol"] = texts["symbol"].cast(pa.string()).to_pylist()
-    broken = table[list(_REQUIRED)].isna().any(axis=1) | table.duplicated(["date", "symbol"])
+    symbol_column, bar_days = places.pop("symbol"), days
+    if "bar_date" in places:
+        bar_days = parse_dates(body, places.pop("bar_date"), "", file_format).days
+    places = {
+        name: n
+        for name, n in places.items()
+        if name in _VALUES or (name and n != header.date_column and has_numbers(body.columns[n]))
+    }
+    numbers = parse_numbers(body, list(places.values()), file_format.decimal)
+    table = pd.DataFrame(
+        {"bar_date": bar_days.astype("datetime64[D]")}
+        | {name: numbers[n] for name, n in places.items()},
+        pd.DatetimeIndex(days.astype("datetime64[D]"), name="date"),
+    )
+    repeated = pd.MultiIndex.from_arrays([days, body.columns[symbol_column].to_pandas()])
+    broken = table[_VALUES].isna().any(axis=1) | (bar_days == NO_DATE) | repeated.duplicated()
     if broken.any():
         raise body.error("the row is incomplete or repeated. Export it again.", broken.argmax())
-    return {
-        str(symbol): rows.drop(columns="symbol").set_index("date").sort_index()
-        for symbol, rows in table.groupby("symbol", sort=False)
-    }
+    return table, symbol_column
 
 
 def exported_bars(rows: pd.DataFrame) -> pd.DataFrame:

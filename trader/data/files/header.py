@@ -21,6 +21,14 @@ class Header:
     first_rows: list[list[str]]
     date_column: int
 
+    def columns_under(self, required: set[str]) -> dict[str, int]:
+        """Return the columns by heading, in snake case, of the row that has all these headings."""
+        for row in self.rows:
+            places = {cell.lower().replace(" ", "_"): n for n, cell in enumerate(row)}
+            if required <= places.keys():
+                return places
+        return {}
+
 
 def split_header(cells: Cells, file_format: FileFormat) -> tuple[Header, Cells]:
     """Return the header, and the cells from the first dated row on."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 # Within a role, earlier words win: a file with Close and Last has its close under Close.
 _WORDS = {
-    "date": """date tradedate tradingdate pricedate observationdate datadate day tradingday datum
-        data fecha tarih tanggal ngay dato paivamaara дата 日付 日付け 年月日 日期 交易日期 날짜
-        일자 dtyyyymmdd yyyymmdd datetime timestamp time opentime timeopen gmttime localtime
-        timeperiod period week month dates dt unix unixtimestamp epoch ts t""",
+    "date": """date tradedate tradingdate pricedate observationdate datadate dlycaldt caldt day
+        tradingday datum data fecha tarih tanggal ngay dato paivamaara дата 日付 日付け 年月日 日期
+        交易日期 날짜 일자 dtyyyymmdd yyyymmdd datetime timestamp time opentime timeopen gmttime
+        localtime timeperiod period week month dates dt unix unixtimestamp epoch ts t""",
     "symbol": """symbol ticker tickersymbol sym tic tckrsymb tscode secid ric instrument code
         symbole simbolo kurzel тикер 代码 股票代码 コード 銘柄コード 종목코드 isin permno asset
         stock security pair name seriesid variable""",

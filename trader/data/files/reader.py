@@ -23,9 +23,9 @@ from trader.data.files.cells import (
     too_large,
 )
 from trader.data.files.checks import check_roles, check_spellings, check_undated_rows, check_widths
-from trader.data.files.crsp import in_usual_columns
+from trader.data.files.crsp import crsp_bars
 from trader.data.files.dates import NO_DATE, Dates, parse_dates
-from trader.data.files.exported import exported_bars, exported_rows
+from trader.data.files.exported import exported_bars, exported_table
 from trader.data.files.header import split_header
 from trader.data.files.layout import NO_FEATURES, Features, Layout, find_layout
 from trader.data.files.numbers import parse_numbers, parse_ratios
@@ -92,14 +92,8 @@ def frame_series(
 def _read_table(
     cells: Cells, file_format: FileFormat, features: Features
 ) -> dict[str, VendorSeries]:
-    if (exported := exported_rows(cells)) is not None:
-        return {
-            symbol: VendorSeries(exported_bars(rows), symbol, rows)
-            for symbol, rows in exported.items()
-        }
-    cells = in_usual_columns(cells, file_format)
     header, body = split_header(cells, file_format)
-    heading = header.rows[-1][header.date_column] if header.rows else ""
+    heading = " ".join(row[header.date_column] for row in header.rows)
     dates = parse_dates(body, header.date_column, heading, file_format)
     is_dated = dates.days != NO_DATE
     if not is_dated.all():
@@ -107,6 +101,16 @@ def _read_table(
         body, dates = body.select(is_dated), Dates(dates.days[is_dated], dates.seconds[is_dated])
     if not len(body):
         raise body.error("it has no dated rows. Export it again.")
+    if exported := exported_table(header, body, dates.days, file_format):
+        table, column = exported
+        parts = _rows_by_symbol(body, dates, column)
+        by_symbol = {symbol: table.iloc[rows].sort_index() for symbol, rows in parts.items()}
+        return {
+            symbol: VendorSeries(exported_bars(rows), symbol, rows)
+            for symbol, rows in by_symbol.items()
+        }
+    if crsp := crsp_bars(header, body, dates.days, file_format):
+        return {symbol: VendorSeries(bars, symbol) for symbol, bars in crsp.items()}
     layout = find_layout(header, body, file_format, features)
     check_widths(body, layout)
     numbers = _numbers(body, layout, file_format)

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -49,7 +49,10 @@ def _zipped_sheets(data: bytes, source: str, name: str | None) -> tuple[list[str
     archive = zipfile.ZipFile(io.BytesIO(data))
     for part in archive.namelist():
         if re.fullmatch(r"xl/worksheets/[^/]*\.xml", part):
-            _check_written_cells(archive.read(part), source)
+            _check_extent(_xlsx_cells(archive.read(part)), source)
+        elif part == "content.xml":
+            for sheet_xml in archive.read(part).split(b"</table:table>"):
+                _check_extent(_ods_cells(sheet_xml), source)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
@@ -66,18 +69,38 @@ def _zipped_sheets(data: bytes, source: str, name: str | None) -> tuple[list[str
     ]
 
 
-def _check_written_cells(xml: bytes, source: str) -> None:
-    """Measure a sheet by the cells that it writes out, before any memory is set aside for it."""
-    count, lowest, rightmost = 0, (0, b""), (0, b"", 0)
+def _xlsx_cells(xml: bytes) -> Iterator[tuple[int, int]]:
+    """The row and column, from 1, of each filled cell."""
     for match in _FILLED_CELL.finditer(xml):
-        letters, row, count = match[1], int(match[2]), count + 1
-        lowest, rightmost = (
-            max(lowest, (row, letters)),
-            max(rightmost, (len(letters), letters, row)),
-        )
-    width = sum(26**n * (letter - 64) for n, letter in enumerate(reversed(rightmost[1])))
-    corners = {f"{lowest[1].decode()}{lowest[0]}", f"{rightmost[1].decode()}{rightmost[2]}"}
-    _check_emptiness(source, lowest[0] * width, count, " or ".join(sorted(corners)))
+        yield int(match[2]), sum(26**n * (code - 64) for n, code in enumerate(match[1][::-1]))
+
+
+def _ods_cells(xml: bytes) -> Iterator[tuple[int, int]]:
+    """The same for an ods sheet, which counts the repeats of its rows and cells."""
+    row = column = 0
+    for tag in re.finditer(rb"<table:(?:covered-)?table-(row|cell)(?![\w-])[^>]*", xml):
+        repeats = re.search(rb"-repeated=[\"'](\d{1,9})", tag[0])
+        count = int(repeats[1]) if repeats else 1
+        row, column = (row + count, 0) if tag[1] == b"row" else (row, column + count)
+        if b"office:value-type" in tag[0]:
+            yield row, column
+
+
+def _check_extent(filled: Iterator[tuple[int, int]], source: str) -> None:
+    """Measure a sheet by its filled cells, before any memory is set aside for it."""
+    cells = np.fromiter(filled, (np.int64, 2))
+    if len(cells):
+        corners = {_cell_name(*cells[n]) for n in cells.argmax(axis=0)}
+        area = int(cells.max(axis=0).prod())
+        _check_emptiness(source, area, len(cells), " or ".join(sorted(corners)))
+
+
+def _cell_name(row: int, column: int) -> str:
+    letters = ""
+    while column > 0:
+        column, letter = divmod(column - 1, 26)
+        letters = chr(65 + letter) + letters
+    return f"{letters}{row}"
 
 
 def _check_emptiness(source: str, area: int, filled: int, corner: str) -> None:
@@ -99,7 +122,7 @@ def _old_sheets(data: bytes, source: str, name: str | None) -> tuple[list[str], 
 
     def rows(sheet: Any) -> list[list[Any]]:
         filled = sum(map(sheet.row_len, range(sheet.nrows)))
-        corner = xlrd.cellname(sheet.nrows - 1, sheet.row_len(sheet.nrows - 1) - 1)
+        corner = _cell_name(sheet.nrows, sheet.row_len(sheet.nrows - 1))
         _check_emptiness(source, sheet.nrows * sheet.ncols, filled, corner)
         return [[*map(value, row), *[None] * (sheet.ncols - len(row))] for row in sheet.get_rows()]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.config.declarations import BAD, REAL
-from trader.data.bars import NOISE, rounding_unit, simple_ratio, split_text
+from trader.data.bars import LARGEST_SPLIT, NOISE, rounding_unit, simple_ratio, split_text
 from trader.data.screen.columns import Columns, distance, previous, rows_where
 from trader.data.screen.findings import Findings
 
@@ -98,7 +98,7 @@ def _apply_listed(
 
 def _unlisted_split(step: float, has_dividends: bool) -> float | None:
     """The split behind a large step in the adjustment, or None if it is a distribution."""
-    ratio = simple_ratio(step, 1e-3)
+    ratio = simple_ratio(step, 1e-3) if distance(step) < np.log(LARGEST_SPLIT) else None
     if step < 1:
         return ratio or step
     return ratio if ratio and (has_dividends or ratio >= SMALLEST_UNLISTED_SPLIT) else None

@@ -1,6 +1,7 @@
 """Conventions of single vendors, beyond their files in `../cases`."""
 
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -25,8 +26,8 @@ CRSP = """PERMNO,date,TICKER,DIVAMT,FACPR,PRC,VOL,RET
 @pytest.mark.parametrize("without", [[], ["RET"], ["DIVAMT", "FACPR"]])
 def test_crsp_gives_its_own_total_returns(read, without):
     table = pd.read_csv(io.StringIO(CRSP), dtype=str).drop(columns=without)
-    found = read(table.to_csv(index=False))
-    assert list(found) == ["NEW", "BB"]
+    found = read(table[::-1].to_csv(index=False))
+    assert list(found) == ["BB", "NEW"]
     bars = screen("NEW", found["NEW"]).bars
     growth = (bars["close"] + bars["distribution"]) / bars["close"].shift()
     np.testing.assert_allclose(growth[1:], [1.02, 1, 1.04], atol=1e-6)
@@ -64,3 +65,16 @@ def test_a_far_stray_cell_is_named_before_the_sheet_is_loaded(read, cell):
     book.save(stream := io.BytesIO())
     with pytest.raises(InputError, match=f"stray cell at {cell}"):
         read(stream.getvalue(), "X.xlsx")
+
+
+def test_a_far_stray_cell_is_named_in_an_ods_file(read):
+    filled = '<table:table-cell office:value-type="float" office:value="1"/>'
+    rows = (
+        f"<table:table-row>{filled}</table:table-row>"
+        '<table:table-row table:number-rows-repeated="1048574"/>'
+        f'<table:table-row><table:table-cell table:number-columns-repeated="25"/>{filled}'
+    )
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr("content.xml", f"<table:table>{rows}</table:table-row></table:table>")
+    with pytest.raises(InputError, match="stray cell at Z1048576"):
+        read(stream.getvalue(), "X.ods")
