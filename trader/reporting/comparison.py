@@ -20,7 +20,11 @@ def comparison_document(comparison: Comparison) -> Document:
     named = [(flagged(each.varied["model"], each), each) for each in comparison.ranked]
     tiled = [(name, each.metrics) for name, each in named[:MODELS_TILED]]
     tiles = [
-        Tile(name, signed_percent(each["total_return"]), f"Sharpe ratio {judged_sharpe(each)}")
+        Tile(
+            name,
+            signed_percent(each["total_return"]),
+            f"in all; Sharpe ratio {judged_sharpe(each)}",
+        )
         for name, each in [*tiled, (best["benchmark_name"], best["buy_and_hold"])]
     ]
     sections = [_forecasts(comparison)] * bool(comparison.forecasters) + [_trading(comparison)]

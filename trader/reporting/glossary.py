@@ -46,6 +46,10 @@ MEANINGS = {
     "Deflated Sharpe ratio": "The chance that the best is more than the luckiest trial.",
     "Winner later trails": "The probability of backtest overfitting; 50% is a random pick.",
     "Trials": "The distinct runs in the database that used these dates.",
+    # Leads
+    "Leads": "Pairs in which one series helps to predict the other.",
+    "Tradable": "Leads whose move partly comes after an order could fill.",
+    "False discovery rate": "The share of the leads found that may be luck.",
     # Forecasts and fits
     "RMS error": "The root of the mean squared forecast error.",
     "Mean error": "The mean size of a forecast's error, whatever its sign.",

@@ -22,7 +22,8 @@ def side_by_side_document(runs: SideBySide) -> Document:
         Tile(
             label,
             signed_percent(result.metrics["total_return"]),
-            f"Sharpe ratio {judged_sharpe(result.metrics)}. {FINDINGS[result.summary['finding']]}.",
+            f"in all; Sharpe ratio {judged_sharpe(result.metrics)}."
+            f" {FINDINGS[result.summary['finding']]}.",
         )
         for label, result in named[:RUNS_TILED]
     ]

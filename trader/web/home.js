@@ -44,7 +44,7 @@ function sort() {
 }
 
 function setUpRuns() {
-  if (!one("#runs table")) return;
+  if (!one("#runs form")) return;
   for (const control of all("[data-filter]")) {
     control.value = choices.get(control.dataset.filter) ?? "";
     control.oninput = () => (remember(control.dataset.filter, control.value), filter());
@@ -67,7 +67,7 @@ function replaceRuns(latest) {
   const kept = ticked().map((box) => box.value);
   shownRuns = latest.innerHTML;
   // The controls stay where they can, since the reader may be typing.
-  const part = one("#runs tbody") && latest.querySelector("tbody") ? "#runs tbody" : "#runs";
+  const part = one("#runs form") && latest.querySelector("form") ? "#runs tbody" : "#runs";
   one(part).replaceWith(latest.ownerDocument.querySelector(part));
   for (const box of all("#runs tbody input")) box.checked = kept.includes(box.value);
   setUpRuns();

@@ -32,7 +32,7 @@ def related_runs(database: Database, results: list[RunResult]) -> Iterator[tuple
         if row.kind == "paper" and (backtest := backtest_of(transaction, row)):
             yield f"Its backtest: run {backtest.id}", backtest.id
     if best := row.summary.get("best"):
-        yield f"The best combination: run {best}", best
+        yield f"The highest Sharpe ratio: run {best}", best
     if held_out := row.summary.get("holdout"):
         yield f"A hold-out test of run {held_out['of']}", held_out["of"]
 

@@ -197,6 +197,12 @@ def test_all_menus_follow_a_target_across_models_and_instruments(show, scenario)
     assert chosen() == ["A", "A, var", "var", "A, var"]
 
 
+def test_the_heat_maps_of_a_sweep_all_show_the_measure_chosen(show, scenario):
+    menus = show(scenario("sweep")).locator("#section-0 select")
+    menus.first.select_option("Hit rate")
+    assert [menu.input_value() for menu in menus.all()] == ["Hit rate", "Hit rate"]
+
+
 def test_markup_in_symbols_stays_text_in_tables_labels_and_hovers(show, scenario):
     page = show(scenario("hostile"))
 

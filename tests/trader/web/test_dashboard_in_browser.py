@@ -50,9 +50,10 @@ def test_runs_are_searched_sorted_and_compared(visit, address):
     assert page.locator('.chart[aria-label="Equity"]:visible .scatterlayer .js-line').count() == 2
 
 
-def test_the_home_page_follows_an_account_and_keeps_the_ticks(visit, address):
-    config, dates = account(3)
+def test_the_home_page_fills_up_follows_an_account_and_keeps_the_ticks(visit, address):
     page = visit(address, PHONE, now="2020-01-01")
+    config, dates = account(3)
+    page.clock.fast_forward(10_000)
     page.get_by_label("Compare run 1").tap()
 
     trader.paper.step(config, as_of=dates[130].date(), jobs=1)

@@ -1,4 +1,4 @@
-// A target or a model that is chosen in one menu is chosen in all.
+// What is chosen in one menu is chosen in all: a target, a model, or an entry of the same name.
 
 const menus = () => all(".heading select");
 
@@ -30,6 +30,10 @@ function choose({ target, model }) {
 
 function setUpMenu(menu) {
   menu.selectedIndex = 0; // A reload may restore an earlier choice.
-  menu.onchange = () => choose(menu.selectedOptions[0].dataset);
+  menu.onchange = () => {
+    const { value, dataset } = menu.selectedOptions[0];
+    for (const other of menus()) if ([...other.options].some((option) => option.value === value)) other.value = value;
+    choose(dataset);
+  };
   followChoice(menu);
 }
