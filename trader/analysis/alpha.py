@@ -51,7 +51,7 @@ def untimed(weights: Floats) -> Floats:
     This is recursive demeaning (So and Shin, 1999).
     """
     elapsed = np.arange(1, len(weights) + 1)[:, None]
-    average = weights.cumsum(axis=0) / elapsed
+    average: Floats = weights.cumsum(axis=0) / elapsed
     average[-1] = weights[-1]  # No day is left to make up for the last.
     average[1:] += np.cumsum((weights - average)[:-1] / elapsed[-2::-1], axis=0)
     return average

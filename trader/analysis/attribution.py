@@ -1,7 +1,5 @@
 """Where a run's money was made and lost."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -9,38 +7,39 @@ from models.forecaster import Floats
 from trader.analysis.portfolio import DUST, Portfolio
 
 
-@dataclass
-class RoundTrip:
-    """A position from its opening to its close or reversal, however often it was resized."""
-
-    target: int
-    side: int  # 1 long, -1 short
-    opened: int  # rows of the ledger
-    closed: int
-    is_open: bool = True  # and so marked at the last close
-    size: float = 0.0  # its largest value at a fill
-    pnl: float = 0.0  # after fees and borrow, with distributions
-
-
 def round_trips(portfolio: Portfolio) -> pd.DataFrame:
-    """One row a RoundTrip. Their P&L and the interest on cash add up to the account's P&L."""
+    """A row for each position, from its opening to its close or reversal, however it was resized.
+
+    The columns are `target`, `side` (1 is long), the ledger's rows on which it was `opened` and
+    `closed`, `is_open` (and so marked at the last close), its largest `size` at a fill, and its
+    `pnl` after fees and borrow and with distributions. With interest, they make the account's.
+    """
     trades, traded = portfolio.history.trades, portfolio.settings.traded
-    trades = trades.assign(row=portfolio.pnl.index.get_indexer(trades["date"]))
-    closes = portfolio.days.close[-1, portfolio.days.columns(traded)]
-    trips = pd.DataFrame(
-        [
-            vars(trip)
-            for target, symbol in enumerate(traded)
-            for trip in _trips_of(
-                target, trades[trades["symbol"] == symbol], len(portfolio.pnl) - 1, closes[target]
-            )
-        ],
-        columns=list(RoundTrip.__annotations__),
-    ).astype(RoundTrip.__annotations__)
-    carried = _carry(portfolio).cumsum(axis=0)
-    trips["pnl"] += carried[trips["closed"], trips["target"]]
-    trips["pnl"] -= carried[trips["opened"], trips["target"]]
-    return trips
+    target = pd.Index(traded).get_indexer(trades["symbol"])
+    order = np.argsort(target, kind="stable")
+    target, row = target[order], portfolio.pnl.index.get_indexer(trades["date"])[order]
+    quantity, price, fee = (trades[name].to_numpy()[order] for name in ("quantity", "price", "fee"))
+    after = pd.Series(quantity).groupby(target).cumsum().to_numpy()
+    after = np.where(np.abs(after) > DUST * np.abs(quantity), after, 0.0)
+    before = pd.Series(after).groupby(target).shift(fill_value=0.0).to_numpy()
+    # A reversal closes one trip and opens the next, which share its fee by quantity.
+    closes = (before != 0) & (after * before <= 0)
+    opens = (after != 0) & (closes | (before == 0))
+    trip, held = np.cumsum(opens) - 1, after != 0
+    ended, added = (trip - opens)[closes], after - np.where(closes, 0, before)
+
+    pnl, size, shares = np.zeros((3, opens.sum()))
+    np.add.at(pnl, trip[held], -(added * price + fee * np.abs(added / quantity))[held])
+    pnl[ended] += (before * price - fee * np.abs(before / quantity))[closes]
+    np.maximum.at(size, trip[held], np.abs(after * price)[held])
+    np.add.at(shares, trip[held], added[held])
+    is_open, closed = np.ones(len(pnl), bool), np.full(len(pnl), len(portfolio.pnl) - 1)
+    is_open[ended], closed[ended] = False, row[closes]
+    target, opened, carried = target[opens], row[opens], _carry(portfolio).cumsum(axis=0)
+    pnl += is_open * shares * portfolio.days.close[-1, portfolio.days.columns(traded)][target]
+    pnl += carried[closed, target] - carried[opened, target]
+    columns = {"target": target, "side": np.sign(after[opens]).astype(int), "opened": opened}
+    return pd.DataFrame(columns | {"closed": closed, "is_open": is_open, "size": size, "pnl": pnl})
 
 
 def pnl_by_side(portfolio: Portfolio, trips: pd.DataFrame) -> pd.DataFrame:
@@ -56,29 +55,6 @@ def daily_pnl(portfolio: Portfolio) -> pd.DataFrame:
     spent = portfolio.daily_sums((trades["quantity"] * trades["price"] + trades["fee"]).to_numpy())
     marked = portfolio.holdings - portfolio.holdings.shift(fill_value=0.0)
     return marked - spent + _carry(portfolio)
-
-
-def _trips_of(target: int, trades: pd.DataFrame, last_row: int, mark: float) -> list[RoundTrip]:
-    """A reversal closes one trip and opens the next, which share its fee by quantity."""
-    trips: list[RoundTrip] = []
-    held = 0.0
-    columns = (trades[name].tolist() for name in ("row", "quantity", "price", "fee"))
-    for row, quantity, price, fee in zip(*columns, strict=True):
-        after = held + quantity if abs(held + quantity) > DUST * abs(held) else 0.0
-        if held and after * held <= 0:
-            trips[-1].pnl += held * price - fee * abs(held / quantity)
-            trips[-1].closed, trips[-1].is_open = row, False
-            held = 0.0
-        if after:
-            if not held:
-                trips.append(RoundTrip(target, 1 if after > 0 else -1, row, last_row))
-            share = abs((after - held) / quantity) if not held else 1.0
-            trips[-1].pnl -= (after - held) * price + fee * share
-            trips[-1].size = max(trips[-1].size, abs(after * price))
-        held = after
-    if held:
-        trips[-1].pnl += held * mark
-    return trips
 
 
 def _carry(portfolio: Portfolio) -> Floats:

@@ -92,10 +92,12 @@ class _Completer:
         terms = dated_terms(self._transaction, row)
         settings = terms[-1][1] if terms else stored_settings(row.settings)
         history = runs.read_history(self._transaction, row.id)
-        return Portfolio(settings, self._panel(row.panel_id), history, terms)
+        # An account is judged at every reading, and most of its prices predate it.
+        since = date.fromisoformat(row.summary["first_day"]) if terms else date.min
+        return Portfolio(settings, self._panel(row.panel_id, since), history, terms)
 
-    def _read_panel(self, panel_id: int) -> Panel:
-        return Panel.restored(panels.read_panel(self._transaction, panel_id))
+    def _read_panel(self, panel_id: int, since: date) -> Panel:
+        return Panel.restored(panels.read_panel(self._transaction, panel_id, since))
 
 
 @lru_cache(maxsize=OLD_RUNS_REMEMBERED)
