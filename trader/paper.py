@@ -21,6 +21,7 @@ from storage.database import DEFAULT_DB, Database, DatabaseSource
 from trader.accounts import controls, rewinding
 from trader.accounts.account import AccountInUseError, exclusive, get_account
 from trader.accounts.binding import moved_defaults
+from trader.accounts.expectation import among_backtest_periods
 from trader.accounts.health import Overview, healths
 from trader.accounts.hooks import Hooks, service_page
 from trader.accounts.outcome import Step, with_outcome
@@ -110,7 +111,13 @@ def status(
         if read:
             statement.moved_defaults = moved_defaults(account.settings, read)
         if read or not runs_user_code(account.settings.model):
-            statement.expectation = statement.ranked(Workers(jobs))
+            statement.expectation = among_backtest_periods(
+                database,
+                statement.spans,
+                statement.health.total_return,
+                Workers(jobs),
+                statement.seconds_a_fit,
+            )
         return statement
 
 

@@ -11,7 +11,7 @@ from trader.accounts.account import Account
 from trader.accounts.timetable import Timetable
 from trader.config.settings import Settings
 from trader.core import clock
-from trader.core.errors import FeedError
+from trader.core.errors import FeedError, InputError
 from trader.data import first_seen
 from trader.data.first_seen import Splice
 from trader.data.panel import Panel
@@ -47,9 +47,16 @@ def later_listings(
 ) -> dict[str, Listing]:
     """What the sources have after the frozen days, and enough before to join the two."""
     oldest = max(frozen.bar_date[-1].min().item(), frozen.dates[-1].date() - OVERLAP)
-    return screened_listings(
+    listings = screened_listings(
         _ending(settings, as_of), database, live_from=oldest + timedelta(1), since=oldest - OVERLAP
     )
+    if set(listings) != set(frozen.listed):
+        raise InputError(
+            f"The account {settings.name} was opened on {', '.join(frozen.listed)}, and its data"
+            f" now has {', '.join(listings)}. Restore the data, or run `trader paper apply` to"
+            " change its predictors."
+        )
+    return listings
 
 
 def join(

@@ -59,6 +59,10 @@ class Health:
     def pnl(self) -> float:
         return self.equity - self.account.settings.trading.cash
 
+    @property
+    def total_return(self) -> float:
+        return self.pnl / self.account.settings.trading.cash
+
     @cached_property
     def timetable(self) -> Timetable:
         return self.account.timetable

@@ -22,7 +22,7 @@ from trader.accounts.holds import Suspect, doubts, holding, stored_suspects
 from trader.accounts.timetable import Readiness, Timetable
 from trader.config.registry import build_lineup
 from trader.config.settings import Settings
-from trader.core.errors import FeedError, InputError
+from trader.core.errors import FeedError
 from trader.data.alignment import align
 from trader.data.dataset import resolve_targets
 from trader.data.panel import Panel
@@ -85,12 +85,6 @@ def next_intake(
         frozen = frozen_days(transaction, account, account.last_day)
         match_store_to(transaction, account, frozen)
     listings = later_listings(database, settings, frozen, as_of)
-    if set(listings) != set(frozen.listed):
-        raise InputError(
-            f"The account {settings.name} was opened on {', '.join(frozen.listed)}, and its data"
-            f" now has {', '.join(listings)}. Restore the data, or run `trader paper apply` to"
-            " change its predictors."
-        )
     timetable = Timetable(settings, account.timetable.exchange)
     feeds = {}
     with database.read() as transaction:

@@ -52,9 +52,14 @@ class Span:
         )
 
 
-def read_spans(transaction: Transaction, account: Account, until: date | None = None) -> list[Span]:
-    """Oldest first, up to `until` or the last day. Of two terms for a day, the later one holds."""
-    read: dict[int, Panel] = {}
+def read_spans(
+    transaction: Transaction, account: Account, frozen: Panel, until: date | None = None
+) -> list[Span]:
+    """Oldest first, up to `until` or the last day. Of two terms for a day, the later one holds.
+
+    `frozen` is the account's whole panel. Those that it has replaced are read here.
+    """
+    read = {account.run.panel_id: frozen}
     spans, last = [], until or account.last_day
     for terms in reversed(account.terms):
         first = terms.after + timedelta(1) if terms.after else account.first_day

@@ -32,10 +32,10 @@ def undo(database: Database, config: Config, to: date) -> date:
         account = get_account(transaction, config.settings().name)
         _check_possible(account, to)
         run = account.run
-        spans = read_spans(transaction, account, to)
+        panel = frozen_days(transaction, account)
+        spans = read_spans(transaction, account, panel, to)
         signals = runs.read_rows(transaction, run.id, "signals")
         corrections = accounts.read_corrections(transaction, run.id)
-        panel = frozen_days(transaction, account)
     book = None
     for span in spans:
         book = span.trade(span.stored_forecasts(signals), book, corrections).book

@@ -90,13 +90,18 @@ def _existing(db: DatabaseSource) -> Database:
 def _tick_until(stop: threading.Event, tick: Callable[[], None], seconds: float) -> None:
     from apscheduler.executors.debug import DebugExecutor
     from apscheduler.schedulers.background import BackgroundScheduler
+    from apscheduler.triggers.base import BaseTrigger
+
+    class AfterAPause(BaseTrigger):  # type: ignore[misc]
+        """APScheduler's own interval would first list every tick that a jump forward skipped."""
+
+        def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime:
+            return now + timedelta(seconds=seconds) if previous else now
 
     # Ticks are brief and start their own threads, so they run in the scheduler's, with no pool.
     scheduler = BackgroundScheduler(timezone=UTC, executors={"default": DebugExecutor()})
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    job = scheduler.add_job(
-        tick, "interval", seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None
-    )
+    job = scheduler.add_job(tick, AfterAPause(), misfire_grace_time=None)
     scheduler.start()
     try:
         # Without a timeout, Ctrl-C could not end this wait on Windows.

@@ -23,7 +23,6 @@ from trader.analysis.portfolio import Portfolio
 from trader.config.registry import load_fit
 from trader.config.settings import Settings
 from trader.data.panel import Panel
-from trader.engine.executors import Workers
 from trader.results.backtest import Result
 from trader.text.terminal import Page
 
@@ -49,7 +48,7 @@ class Statement(Result):
             events = accounts.read_events(transaction, stored.id)
             self.corrections = accounts.read_corrections(transaction, stored.id)
             self._rewinds = accounts.read_rewinds(transaction, stored.id)
-            self.spans: list[Span] = read_spans(transaction, self.account)
+            self.spans: list[Span] = read_spans(transaction, self.account, self.panel)
             self.portfolio = Portfolio(
                 self.settings, self.panel, self.history, self.terms, self.corrections
             )
@@ -92,14 +91,13 @@ class Statement(Result):
     @cached_property
     def expectation(self) -> dict[str, Any]:
         """The return's rank among the backtest's periods, if their fits are cached."""
-        return self.ranked()
-
-    def ranked(self, workers: Workers | None = None) -> dict[str, Any]:
-        """With `workers`, this may fit and cache models, and run the user's forecaster."""
-        own_return = self.health.pnl / self.settings.trading.cash
-        seconds = float(np.mean([fit.seconds for fit in self._current_fits]))
         with self.database:
-            return among_backtest_periods(self.database, self.spans, own_return, workers, seconds)
+            return among_backtest_periods(self.database, self.spans, self.health.total_return)
+
+    @property
+    def seconds_a_fit(self) -> float:
+        """The processor time that a model in force took, on average."""
+        return float(np.mean([fit.seconds for fit in self._current_fits]))
 
     @cached_property
     def model(self) -> dict[str, Any]:

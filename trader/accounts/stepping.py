@@ -114,7 +114,8 @@ def _go_on(
 ) -> Intake | None:
     """Process an open account's new days. After a rewind, each gets the terms that it had."""
     account, intake = _bound(database, account, config), None
-    while not account.finished and account.last_day < (as_of or date.max):
+    end = min(as_of or date.max, account.settings.data.end or date.max)
+    while not account.finished and account.last_day < end:
         account = _with_current_models(database, account)
         terms, until = account.next_terms
         settings = with_operational(stored_settings(terms.settings), account.settings)

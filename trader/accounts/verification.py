@@ -14,7 +14,7 @@ from storage.database import DEFAULT_DB, Database, DatabaseSource
 from storage.errors import StorageError
 from storage.fits import StoredFit, read_fits
 from storage.runs import DailyRows
-from trader.accounts.account import Account, get_account
+from trader.accounts.account import Account, frozen_days, get_account
 from trader.accounts.replay import Span, current_lineup, read_spans
 from trader.config.reader import ConfigSource, read_config
 from trader.config.registry import Lineup, load_fit
@@ -79,7 +79,7 @@ def verify(
     with Database(db, create=False) as database:
         with database.read() as transaction:
             account = get_account(transaction, name)
-            spans = read_spans(transaction, account)
+            spans = read_spans(transaction, account, frozen_days(transaction, account))
             history = runs.read_history(transaction, account.run.id)
             corrections = accounts.read_corrections(transaction, account.run.id)
         return _Replay(database, account, history, corrections, Workers(jobs)).run(spans)

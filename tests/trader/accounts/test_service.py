@@ -121,10 +121,9 @@ def test_the_scheduler_ticks_on_when_its_own_clock_goes_back(monkeypatch):
     class Jumpy(datetime):
         @classmethod
         def now(cls, zone=UTC):
-            return datetime.now(zone) + timedelta(minutes=5 * (len(ticks) == 1))
+            return datetime.now(zone) + timedelta(days=3650 * (len(ticks) == 1))
 
     monkeypatch.setattr("apscheduler.schedulers.base.datetime", Jumpy)
-    monkeypatch.setattr("apscheduler.triggers.interval.datetime", Jumpy)
     ticking = threading.Thread(target=_tick_until, args=(stop, lambda: ticks.append(1), 0.05))
     ticking.start()
     try:
