@@ -181,7 +181,7 @@ class Forecaster(BaseModel, Generic[FitT], metaclass=_RefusesBadSettings):
         `returns` runs from the first row given to `fit` up to the latest known. A DataFrame's
         columns are matched by name. An array's, and the result's, are in the order of the fit.
 
-        >>> model.forecast(model.fit(returns), returns, steps=5)
+            model.forecast(model.fit(returns), returns, steps=5)
         """
         if steps < 1:
             raise ModelError(f"A forecast needs at least 1 step, not {steps}.")

@@ -35,7 +35,7 @@ class BayesianVAR(DenseVAR[BayesianFit]):
     In equation i, the coefficient of series j at lag l has the prior standard deviation
     tightness * s_i / (l * s_j), where s is a series' AR(1) error size. The constant's is flat.
 
-    >>> trader.BayesianVAR(lags=2).fit(returns).tightness
+        trader.BayesianVAR(lags=2).fit(returns).tightness
     """
 
     kind: ClassVar[str] = "bvar"
@@ -102,7 +102,7 @@ class LassoFit(DenseFit):
 class LassoVAR(DenseVAR[LassoFit]):
     """A VAR of scikit-learn's lassos on standardised lags, each with its penalty chosen by BIC.
 
-    >>> trader.LassoVAR(lags=2).fit(returns).coefficients
+    trader.LassoVAR(lags=2).fit(returns).coefficients
     """
 
     kind: ClassVar[str] = "lasso-var"

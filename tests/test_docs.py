@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 
 import trader
+from docs.make_api import PAGE, reference
 from tests.fake_yahoo import FakeYahoo
-from tests.markets import simulate
+from tests.markets import simulate, trading_days, write_prices
 from trader.config.reader import read_config
 from trader.config.registry import model_keys
 from trader.config.settings import Settings
 from trader.config.validation import dotted_keys
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def blocks(page, language):
@@ -34,6 +35,11 @@ def test_commands_succeed(cli, page):
     """Blocks marked `sh` need only the sample. Those marked `text` need a user's own things."""
     commands = re.findall(r"(?m)(?:^|&& )trader (.*)", "".join(blocks(page, "sh")))
     assert commands
+    if page.name == "tutorial.md":
+        write_prices(
+            simulate(symbols=["SPY", "TLT", "GLD"], dates=trading_days(2000, "2017-01-03"))
+        )
+        Path("funds.toml").write_text(blocks(page, "toml")[0])
     for command in commands:
         assert cli(*(word for word in shlex.split(command, comments=True) if word != "--open")).out
 
@@ -75,8 +81,15 @@ def test_links_lead_somewhere(page):
             ]
 
 
+def test_the_api_reference_is_that_of_the_docstrings():
+    """Remake it with: python docs/make_api.py"""
+    assert PAGE.read_text("utf-8") == reference()
+
+
 def test_every_setting_is_documented():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    manual = "".join(
+        page.read_text("utf-8") for page in PAGES if page.parent.name == "docs" and page != PAGE
+    )
     names = {
         key.rpartition(".")[2] for key in [*dotted_keys(Settings), *model_keys()] if "." in key
     }

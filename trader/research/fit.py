@@ -41,7 +41,7 @@ def fit(
     `steps` adds a table of that many periods, and `details` every estimate and the tests. Either
     way, all are in `models`, with 10 steps by default. The rest is as for `backtest`.
 
-    >>> trader.fit({"model": {"kind": "bvar"}}).next_forecast
+        trader.fit({"model": {"kind": "bvar"}}).next_forecast
     """
     if steps is not None and not 1 <= steps <= MAX_STEPS:
         raise InputError(f"steps must be from 1 to {MAX_STEPS}, not {steps}.")

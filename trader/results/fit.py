@@ -31,8 +31,8 @@ class NextForecast(NamedTuple):
 class FitResult(Readable):
     """`models` has one entry, or one for each member of an ensemble and each univariate target.
 
-    >>> result = trader.fit()
-    >>> result.next_forecast, result.next_band, result.models[0].forecasts
+    result = trader.fit()
+    result.next_forecast, result.next_band, result.models[0].forecasts
     """
 
     settings: Settings

@@ -12,6 +12,8 @@ from trader.config.stored import EARLIER_VALUES
 
 # These say how a run is operated, and change none of its figures.
 IGNORED = ("paper.", "data.offline")
+# Their first day is not chosen: it is the first on which all of a grid's runs can start.
+SHARED_START = ("cell", "sweep", "comparison")
 DATES = ("data.start", "data.end", "trading.start")
 
 
@@ -32,15 +34,19 @@ def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
                 earlier = EARLIER_VALUES.get(values.get("kind", section), {})
                 for key, value in (defaults[section] | earlier | values).items():
                     table[f"{section}.{key}"][position] = value
+        for key, varied in row.summary.get("axes", {}).items():
+            table[key][position] = varied
+        if row.kind in SHARED_START:
+            table["trading.start"][position] = ...
     alike = [len(panels[repr(row.settings)]) > 1 for row in rows]
     if any(alike):
         table["prices"] = [
             f"set {row.panel_id}" if each else ... for row, each in zip(rows, alike, strict=True)
         ]
     # File names alone are shorter to read, where they tell the runs apart as well as paths do.
-    files = table["data.files"]
+    files = [row.settings["data"]["files"] for row in rows]
     names = [[PurePath(path).stem for path in paths] for paths in files]
-    if len(set(map(tuple, names))) == len(set(map(tuple, files))):
+    if table["data.files"] == files and len(set(map(tuple, names))) == len(set(map(tuple, files))):
         table["data.files"] = names
     return {
         key: values
