@@ -81,8 +81,10 @@ def _past_equity(
     except (InputError, IndexError):
         raise _UnrankedError(TOO_SHORT) from None
     fitter = Fitter(database, [plan], workers or Workers())
-    if fitter.computed and (workers is None or fitter.computed * seconds_a_fit > PATIENCE_SECONDS):
-        raise _UnrankedError("run `trader backtest` on this config first")
+    if fitter.computed and workers is None:
+        raise _UnrankedError("run `trader paper status`, which fits the earlier days' models")
+    if fitter.computed * seconds_a_fit > PATIENCE_SECONDS:
+        raise _UnrankedError("first run `trader backtest` on this config, without trading.start")
     fitter.finish()
     ledger = trade(settings, plan.panel, plan.start, forecast(plan, database).traded)
     if ledger.book.ruined:

@@ -171,7 +171,7 @@ def test_a_loaded_statement_fits_and_writes_nothing():
     with closing(sqlite3.connect("trader.db")) as connection:
         before = list(connection.iterdump())
         loaded = trader.load("account")
-        assert "run `trader backtest`" in loaded.as_dict()["among_backtest_periods"]["reason"]
+        assert "paper status" in loaded.as_dict()["among_backtest_periods"]["reason"]
         assert "not ranked" in repr(loaded)
         assert list(connection.iterdump()) == before
     assert trader.paper.status("account").expectation == trader.load("account").expectation
