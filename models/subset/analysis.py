@@ -17,6 +17,8 @@ from models.subset.scorer import Scorer, coefficient_variances, fit_mask, fitted
 from models.subset.space import Mask, term_names
 from models.subset.window import Window, series_names
 
+DRAWS = 2000
+
 
 @dataclass(frozen=True)
 class CriterionParts:
@@ -55,7 +57,7 @@ class SubsetAnalysis:
     their t-ratios overstate the evidence.
     """
 
-    coefficients: pd.DataFrame  # equation, term, coefficient, standard_error, t_ratio, inclusion
+    coefficients: pd.DataFrame  # a row for each term of the best mask
     subset: ModelSummary
     saturated: ModelSummary | None  # None if the window is too short for it, or collinear
     best_models: pd.DataFrame  # score, weight, size, and terms added and dropped against the best
@@ -84,7 +86,7 @@ class SubsetAnalysis:
 
 
 def analyse(
-    model: SubsetVAR, fit: SubsetFit, returns: pd.DataFrame, steps: int = 10, draws: int = 2000
+    model: SubsetVAR, fit: SubsetFit, returns: pd.DataFrame, steps: int = 10, draws: int = DRAWS
 ) -> SubsetAnalysis:
     """Describe `fit`, which `model` made from exactly these `returns`.
 
@@ -182,6 +184,7 @@ def _coefficient_table(fit: SubsetFit, window: Window, subset: _Estimate) -> pd.
             "standard_error": subset.standard_errors,
             "t_ratio": coefficients / subset.standard_errors,
             "inclusion": fit.inclusion.to_numpy()[subset.mask],
+            "coefficient_in_forecast": fit.coefficient_matrix()[subset.mask],
         }
     )
 

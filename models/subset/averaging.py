@@ -49,6 +49,8 @@ IMPROBABLE = 0.005
 # It also omits a term less probable than the first, if its effect is below this share of the
 # largest in its equation.
 NOTABLE, NEGLIGIBLE = 0.25, 0.05
+# No real standardised coefficient has a square this large.
+RUINED = 1e6
 DRAW_RANGE = 1 << 30
 
 
@@ -71,8 +73,13 @@ class _Chain(NamedTuple):
     squares: Floats
 
 
-def average_masks(scorer: Scorer, space: Space, best: Mask, seed: int, effort: float) -> Average:
-    """Each term's probability, and its shrunk coefficient averaged over the masks."""
+def average_masks(
+    scorer: Scorer, space: Space, best: Mask, seed: int, effort: float
+) -> Average | None:
+    """Each term's probability, and its shrunk coefficient averaged over the masks.
+
+    None if the regressors are so nearly collinear that rounding errors ruin the tableaus.
+    """
     free = _candidates(scorer, space, best).ravel().astype(np.uint8)
     state = make_search_state(scorer, seed, 1, effort * MOST_WORK)
     criterion, ridge = make_tableau(scorer), make_tableau(scorer)
@@ -86,6 +93,8 @@ def average_masks(scorer: Scorer, space: Space, best: Mask, seed: int, effort: f
         sums /= _run(
             scorer, state, criterion, ridge, chain, 1 / variance, math.ceil(wanted * effort)
         )
+        if not (np.isfinite(sums).all() and np.abs(chain.squares).max() < RUINED):
+            return None
         guess = FIRST_WIDTH_TERMS * FIRST_WIDTH**2
         variance = (guess + chain.squares.sum()) / (FIRST_WIDTH_TERMS + chain.inclusion.sum())
     return _compact(scorer, chain, best)
@@ -110,7 +119,7 @@ def _candidates(scorer: Scorer, space: Space, best: Mask) -> Mask:
     places = scorer.places[scorer.group_of].reshape(best.shape)
     worth = np.where(space.free, gains - np.diff(scorer.search_charges)[places], -np.inf)
     ranks = np.argsort(np.argsort(-worth, stable=True))
-    return space.free & (best | (ranks < MOST_CANDIDATES // equations))
+    return np.asarray(space.free & (best | (ranks < MOST_CANDIDATES // equations)))
 
 
 def _compact(scorer: Scorer, chain: _Chain, best: Mask) -> Average:

@@ -26,6 +26,7 @@ MAX_SERIES = 100
 MAX_REGRESSORS = 1000
 # Equations times regressors. Without the full search charge, the masks are many times larger.
 MAX_TERMS, MAX_UNCHARGED_TERMS = 60_000, 5000
+MAX_BOOTSTRAPPED_TERMS = 1000
 
 
 class SubsetVAR(Forecaster[SubsetFit]):
@@ -132,9 +133,10 @@ class SubsetVAR(Forecaster[SubsetFit]):
         return forecasts
 
     def tables(self, fit: SubsetFit, window: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        from models.subset.analysis import analyse
+        from models.subset.analysis import DRAWS, analyse
 
-        return fit.tables() | analyse(self, fit, window).tables()
+        draws = DRAWS if fit.mask.size <= MAX_BOOTSTRAPPED_TERMS else 0
+        return fit.tables() | analyse(self, fit, window, draws=draws).tables()
 
     def score_masks(self, returns: pd.DataFrame, masks: ArrayLike) -> Floats:
         """Score boolean masks of shape (count, p, K), laid out like `fit.mask`; inf if infeasible.
@@ -184,9 +186,11 @@ class SubsetVAR(Forecaster[SubsetFit]):
         from models.subset.scorer import fit_mask
 
         fields: dict[str, Any] = {}
+        average = None
         # Without the charge, the weight is spread over far too many large masks to sample.
         if self.search_charge and not self.symmetric:
             average = average_masks(scorer, space, found.masks[0], self.seed, self.effort)
+        if average:
             fields["probabilities"] = average.probabilities
             if self.average:
                 scaled = window.uncentred(average.coefficients)

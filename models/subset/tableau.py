@@ -123,7 +123,9 @@ def add_column(scorer: Scorer, state: SearchState, tableau: Tableau, column: int
         _subtract(row, entry, at(tableau.rows, slot * width), width)
     tableau.kept[size] = column
     tableau.places[scorer.group_of[tableau.term_of[column]]] += 1
-    _sweep(tableau, row, column, max(tableau.pivots[column], 1 / UNAVAILABLE), size)
+    # Nearly collinear terms can leave any pivot, even NaN, and only a positive one sweeps in.
+    pivot = tableau.pivots[column] if tableau.pivots[column] > 1 / UNAVAILABLE else 1 / UNAVAILABLE
+    _sweep(tableau, row, column, pivot, size)
     state.counters[WORK] += 150 + 3 * width + size * (15 + 2 * width // 3)
 
 

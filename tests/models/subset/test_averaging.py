@@ -97,7 +97,8 @@ def test_the_terms_add_up_to_the_forecast_and_only_the_likely_ones_are_shown():
     latest = dict(zip(fit.regressors, np.r_[1, returns.iloc[-1], returns.iloc[-2]], strict=True))
     sums = [sum(c * latest[term] for e, term, c in fit.terms() if e == name) for name in "ABCD"]
     np.testing.assert_allclose(model.forecast(fit, returns)[0], sums, rtol=1e-12)
-    shown = fit.overview()
+    assert len(fit.overview()) <= 3 < len(fit.terms()) / 3
+    shown = fit.overview()[:2]
     assert list(shown["equation"] + ":" + shown["term"]) == ["A:B(1)", "B:B(2)"]
     assert list(shown["coefficient"]) == pytest.approx([50, -0.4], rel=0.12)
     assert shown["in_best_mask"].all()
@@ -115,6 +116,13 @@ def test_one_wild_pair_of_days_makes_no_term():
     returns.iloc[100, 1] = returns.iloc[101, 0] = 0.12
     assert SubsetVAR(lags=1, weighting="none").fit(returns).inclusion.loc["A", "B(1)"] > 0.99
     assert not SubsetVAR(lags=1).fit(returns).likely_terms()
+
+
+@pytest.mark.parametrize("seed", [266, 354, 1018])
+def test_levels_too_collinear_for_the_chain_are_still_forecast(seed):
+    model, levels = SubsetVAR(lags=3, criterion="sbc"), noise(83, 3, seed, 0.9999).cumsum() + 5
+    forecast = model.forecast(model.fit(levels), levels)
+    np.testing.assert_allclose(forecast[0], levels.iloc[-1], rtol=0.01)
 
 
 def test_twenty_terms_are_found_among_a_hundred_series():

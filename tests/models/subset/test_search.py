@@ -86,6 +86,13 @@ def test_kept_models_are_distinct_allowed_and_rightly_scored(series, lags, spare
         assert not model.symmetric or mask.all().equals(mask.any())
 
 
+@pytest.mark.parametrize("make", [plain, SubsetVAR])
+def test_nearly_collinear_levels_whose_pivots_overflow_are_fitted(make):
+    model, levels = make(lags=2, criterion="icomp"), noise(17, 6, 130, 0.9999).cumsum() + 5
+    forecast = model.forecast(model.fit(levels), levels)
+    np.testing.assert_allclose(forecast[0], levels.iloc[-1], rtol=0.05)
+
+
 def test_collinear_forced_terms_are_reported():
     returns = noise(60, 3).assign(B=lambda table: table["A"].shift(fill_value=0.0))
     with pytest.raises(ModelError, match="Forced terms may be collinear"):
