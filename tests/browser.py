@@ -49,7 +49,7 @@ def visit(browser):
             page.clock.install(time=now)
         page.goto(address + path)
         marks = settled(page).locator(".chart:visible").evaluate_all(FIND_MARKS)
-        assert problems == []
+        assert not problems, problems
         assert [title for title, is_drawn in marks if not is_drawn] == []
         assert page.evaluate("document.documentElement.scrollWidth") == device["viewport"]["width"]
         return page
@@ -57,7 +57,7 @@ def visit(browser):
     yield open_page
     for page in pages:
         page.close()
-    assert problems == []
+    assert not problems, problems
 
 
 def settled(page):

@@ -80,7 +80,7 @@ def search_progress(fit: SubsetFit) -> View:
     if fit.exhaustive:
         return f"All {fit.scored:,} models were scored, so this one is proven the best."
     if len(set(fit.history)) < 2:
-        return f"None of the {fit.scored:,} models scored beat the first generation's best."
+        return f"The first generation's best was never beaten, in {fit.scored:,} models scored."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
     scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
     name = f"Best of {fit.scored:,} models scored"

@@ -55,10 +55,8 @@ CAPTIONS = {
 
 def model_section(result: Result) -> Section:
     days = fits.retraining_days(result)
-    (latest,), (settings, panel) = (
-        fits.retrainings(result, days[-1:]),
-        fits.terms_on(result, days[-1]),
-    )
+    (latest,) = fits.retrainings(result, days[-1:])
+    settings, panel = fits.terms_on(result, days[-1])
     fitted = fits.window_end(result, days[-1])
     remarks = [
         f"{plural(len(days), 'retraining')} in all. The map covers the whole run, and the rest the"

@@ -111,18 +111,20 @@ def _map(entries: list[Entry], failures: list[int], edges: pd.DatetimeIndex) -> 
     }
     failed = [count - 1 - place for place in failures]
     listing = {name: column[largest_first] for name, column in columns.items()}
-    grid: Plain = {"type": "heatmap", "x": edges, "ygap": 3, **figures.signed_colours(SHADES)}
+    labels = figures.labels(rows + [FAILED] * bool(failed))
+    grid: Plain = {"type": "heatmap", "x": edges, "y": labels, "ygap": 3}
     traces = [
         grid
-        | {"y": figures.labels(rows), "names": figures.labels(names[order])}
-        | {"fits": listing | {"dates": edges[:-1], "failed": failed}}
-        | {"hovertemplate": "%{text}<extra></extra>"}
+        | figures.signed_colours(SHADES)
+        | {"fits": listing | {"dates": edges[:-1], "failed": failed}, "rows": len(rows)}
+        | {"names": figures.labels(names[order]), "hovertemplate": "%{text}<extra></extra>"}
     ]
     if failed:
-        grey = [[0, figures.faded(figures.GREY, 0)], [1, figures.GREY]]
-        marks = {"z": np.isin(np.arange(count), failed)[None].astype(int), "hoverinfo": "skip"}
-        traces.append(grid | marks | {"y": [FAILED], "colorscale": grey, "zmin": 0, "zmax": 1})
-    return _sized(traces, len(rows) + bool(failed))
+        marks = np.zeros((len(labels), count), int)
+        marks[-1, failed] = 1
+        grey = {"colorscale": [[0, figures.faded(figures.GREY, 0)], [1, figures.GREY]], "zmin": 0}
+        traces.append(grid | figures.signed_colours(1) | grey | {"z": marks, "hoverinfo": "skip"})
+    return _sized(traces, len(labels))
 
 
 def _sized(traces: list[Plain], rows: int) -> Figure:

@@ -28,18 +28,18 @@ function withPositions({ shares, weights, ...trace }) {
 }
 
 // The predictor map comes as a list of each fit's terms. Its tip tells of the whole fit.
-function withTerms({ fits, names, ...trace }) {
+function withTerms({ fits, names, rows, ...trace }) {
   if (!fits) return trace;
   const z = trace.y.map(() => fits.dates.map(() => 0));
   const text = trace.y.map(() => fits.dates.map(() => "not in this fit"));
   const lists = fits.dates.map(() => []);
+  const isShared = (row) => names.length > rows && row >= rows - 1;
   fits.fit.forEach((fit, entry) => {
-    const row = Math.min(fits.term[entry], trace.y.length - 1);
+    const row = Math.min(fits.term[entry], rows - 1);
     const chance = fits.probability[entry] === null ? "" : ` (${percent(fits.probability[entry], "negative", 0)} likely)`;
     const value = significant(fits.value[entry], 3) + chance;
-    const isShared = names.length > trace.y.length && row === trace.y.length - 1;
     z[row][fit] ||= fits.shade[entry];
-    text[row][fit] = isShared ? "some are in this fit" : value;
+    text[row][fit] = isShared(row) ? "some are in this fit" : value;
     lists[fit].push(`${names[fits.term[entry]]}: ${value}`);
   });
   const tips = lists.map((terms, fit) => {
@@ -47,9 +47,10 @@ function withTerms({ fits, names, ...trace }) {
     const count = fits.failed.includes(fit) ? "failed" : plural(terms.length, "term");
     return [`<b>Fit of ${fits.dates[fit]}: ${count}</b>`, ...terms.slice(0, TERMS_IN_A_TIP), ...more].join("<br>");
   });
-  const label = (row) => (names.length > trace.y.length && row === trace.y.length - 1 ? "Other terms" : names[row]);
-  const ownLine = (row, fit) => (lists[fit].length > TERMS_IN_A_TIP ? `<br><br>${label(row)}: ${text[row][fit]}` : "");
-  const x = trace.x.map((date) => milliseconds(date) - DAY / 2); // A day's noon is its middle.
+  // A long list is cut short, so the term that is pointed at gets a line of its own.
+  const ownLine = (row, fit) =>
+    row < rows && lists[fit].length > TERMS_IN_A_TIP ? `<br><br>${isShared(row) ? "Other terms" : names[row]}: ${text[row][fit]}` : "";
+  const x = trace.x.map((date) => milliseconds(date) - DAY / 2); // A day is drawn about its midnight.
   return { ...trace, x, z, text: text.map((cells, row) => cells.map((_, fit) => tips[fit] + ownLine(row, fit))) };
 }
 
