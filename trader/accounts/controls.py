@@ -57,7 +57,7 @@ def apply(database: Database, config: Config) -> list[str]:
                 recast.save(transaction, account)
             new = {"settings": stored, "model_versions": plan.lineup.versions}
             change_terms(transaction, account, "changed", "; ".join(changes), **new)
-            summary = dict(account.run.summary, moved_defaults=[])
+            summary: dict[str, object] = dict(account.run.summary, moved_defaults=[])
             runs.update_run(transaction, account.run.id, settings=stored, summary=summary)
             accounts.update_account(transaction, account.run.id, problem=None)
     return changes

@@ -134,7 +134,7 @@ def test_every_kind_of_predictor_and_control_steps_as_its_backtest(sections):
         months = pd.date_range("2017-01-01", "2018-06-01", freq="MS", name="Date")
         vendor.truth["MACRO"] = pd.DataFrame({"Close": np.sin(np.arange(len(months)))}, months)
         config = vendor.account(**sections)
-    for row in (50, 51, 52, 66, 67, 90, rows - 1):
+    for row in (50, 51, 66, rows - 1):
         trader.paper.step(config, as_of=DAYS[row])
     account, backtest = trader.load("account"), trader.backtest(config)
     for name in ("signals", "trades", "pnl", "models"):

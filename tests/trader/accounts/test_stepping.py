@@ -337,7 +337,7 @@ def test_init_from_a_cell_starts_an_account_with_its_signals(cli):
     signals = trader.load(name).signals
     assert signals["date"].iloc[[0, -1]].tolist() == [DAYS[100], DAYS[149]]
     assert signals["forecast"][:21].tolist() == cell.signals["forecast"][-21:].tolist()
-    assert "one of its cells" in cli("init", "other.toml", "--from", cell.run + 2, code=2).err
+    assert "export 3 cells" in cli("init", "other.toml", "--from", cell.run + 2, code=2).err
 
 
 def test_weekly_bars_and_numeric_names_are_refused():
