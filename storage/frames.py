@@ -39,7 +39,7 @@ def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.
     kinds = {column.name: column.type for column in query.selected_columns}
     layout = [(name, _NUMPY_TYPES.get(type(kind), object)) for name, kind in kinds.items()]
     with transaction.execute(query) as result:
-        rows = np.fromiter(result.cursor, layout)
+        rows = np.fromiter(iter(result.cursor.fetchone, None), layout)
     columns: dict[str, Any] = {}
     for name, kind in kinds.items():
         columns[name] = rows[name]

@@ -90,7 +90,7 @@ def fit_leads(
         tested = followers is None or follower in followers
         if tested:
             weights = weights * usable[lags:, follower]
-            _check_rows(returns.columns[follower], np.count_nonzero(weights), regressors.shape[1])
+            _check_rows(returns.columns[follower], int((weights > 0).sum()), regressors.shape[1])
         design = Design.of(regressors, weights)
         equation = design.fit(responses[:, follower])
         if tested:

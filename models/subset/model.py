@@ -36,8 +36,8 @@ class SubsetVAR(Forecaster[SubsetFit]):
     forecast averages the masks around it. With `search_charge=0, weighting="none", average=False`
     it is the plain method of Howe and Bozdogan (2010).
 
-    >>> fit = trader.SubsetVAR(lags=5).fit(returns)
-    >>> fit.likely_terms(), fit.coefficients, fit.inclusion
+        fit = trader.SubsetVAR(lags=5).fit(returns)
+        fit.likely_terms(), fit.coefficients, fit.inclusion
     """
 
     kind: ClassVar[str] = "subset-var"

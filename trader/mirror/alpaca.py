@@ -1,6 +1,5 @@
 """A small client for Alpaca's paper API. It repeats a question, and never an order."""
 
-import functools
 import ipaddress
 import os
 import re
@@ -236,7 +235,7 @@ class Alpaca:
         if not response.ok:
             raise RefusedError(self._message(response))
         try:
-            return _adapter(shape).validate_json(response.content)  # type: ignore[no-any-return]
+            return TypeAdapter(shape).validate_json(response.content)
         except ValidationError:
             raise NoAnswerError("The broker's answer cannot be read. Try again later.") from None
 
@@ -249,11 +248,6 @@ class Alpaca:
         for key in self._keys.values():
             text = text.replace(key, "[key]")
         return text[:300]
-
-
-@functools.cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
 
 
 def _key(variable: str) -> str:
