@@ -66,10 +66,10 @@ def model_section(result: Result) -> Section:
         remarks.append(
             f"Of {len(latest)} latest fits, the first {MOST_FITS} are looked at closely."
         )
-    slots, row = _built_in_slots(settings, panel), panel.row(fitted)
+    slots, row = _slots(latest, settings, panel), panel.row(fitted)
     earlier = _earlier_retrainings(result, days[:-1], panel.dates[max(row - ROWS_TESTED, 0)], panel)
     views: dict[str, dict[Choice, View]] = defaultdict(dict)
-    for used in latest[:MOST_FITS]:
+    for used, slot in zip(latest[:MOST_FITS], slots, strict=False):
         if used.fit is None:
             remarks.append(f"The latest {used.model} fit failed: {used.stored.error}")
             continue
@@ -79,7 +79,7 @@ def model_section(result: Result) -> Section:
             for title, series, view in _stored_exhibits(used.fit, forecast):
                 views[title][fits.choice(settings, used.model, series or used.only)] = view
             if used.stored.kind != AlwaysLong.kind:
-                examined = _examined(_slot_of(used, slots, row), used.fit, panel, row, earlier)
+                examined = _examined(slot, used, panel, row, earlier)
                 for title, series, view in _close_look(examined, panel, forecast):
                     views[title][fits.choice(settings, used.model, series)] = view
         except ModelError as error:
@@ -112,16 +112,20 @@ def _earlier_retrainings(
 
 
 def _examined(
-    slot: Slot, fit: Fit, panel: Panel, row: int, earlier: dict[int, list[UsedFit]]
+    slot: Slot | None, latest: UsedFit, panel: Panel, row: int, earlier: dict[int, list[UsedFit]]
 ) -> FitDiagnostics:
+    if slot is None or latest.fit is None:
+        raise ModelError("A report never runs your own forecaster, so it shows only stored terms.")
     window = pd.DataFrame(slot.window(row), panel.dates[slot.rows(row)], slot.symbols)
+    # An account's earlier fits may be of other models or series.
     own = [
         EarlierFit(used.fit, slot.rows(end))
         for end, retraining in earlier.items()
         for used in retraining
-        if slot.length <= end < row and used.stored.key == slot.key(end) and used.fit
+        if slot.length <= end < row and used.fit and used.model == latest.model
+        if used.fit.columns == latest.fit.columns and used.fit.rows_needed <= slot.length
     ]
-    return FitDiagnostics(slot.model, fit, window, STEPS, slot.changes[: row + 1], own)
+    return FitDiagnostics(slot.model, latest.fit, window, STEPS, slot.changes[: row + 1], own)
 
 
 def _close_look(
@@ -161,20 +165,10 @@ def _against_rivals(
         yield "Chosen terms against all terms", series, fit_charts.rivals(analysis, series)
 
 
-def _slot_of(used: UsedFit, slots: list[Slot], row: int) -> Slot:
-    if used.stored.kind not in BUILT_IN:
-        raise ModelError("A report never runs your own forecaster, so it shows only stored terms.")
-    for slot in slots:
-        if row >= slot.length and slot.key(row) == used.stored.key:
-            return slot
-    raise ModelError(
-        f"The {used.stored.kind} fit was made by another version, or under other settings, so only"
-        " its stored terms are shown."
-    )
-
-
-def _built_in_slots(settings: Settings, panel: Panel) -> list[Slot]:
+def _slots(retraining: list[UsedFit], settings: Settings, panel: Panel) -> list[Slot | None]:
+    """The slot of each fit, or None for a user's own model."""
     model = settings.model
     tables = [table for table in model.get("members", [model]) if table["kind"] in BUILT_IN]
     lineup = Lineup([build_lineup(table).members[0] for table in tables])
-    return make_slots(settings, panel, lineup)
+    slots = iter(make_slots(settings, panel, lineup))
+    return [next(slots) if used.stored.kind in BUILT_IN else None for used in retraining]

@@ -22,6 +22,7 @@ from tests.trader.reporting.scenarios import (
 from trader.analysis.wording import SAME_CLOSE
 from trader.reporting import execution, latest_model, predictors, sweep_equity
 from trader.reporting.document import Figure, built
+from trader.reporting.figures import label
 from trader.reporting.glossary import MEANINGS
 from trader.reporting.privacy import without_folders
 from trader.reporting.report import build_document
@@ -224,7 +225,9 @@ def test_folders_are_taken_out_of_text(text, public):
     assert without_folders(text) == public
 
 
-def test_a_published_page_tells_of_a_failure_without_folders_and_of_a_pause_and_a_close(cli, set_clock):
+def test_a_published_page_tells_of_a_failure_without_folders_and_of_a_pause_and_a_close(
+    cli, set_clock
+):
     set_clock("2018-07-03 01:00")
     config, dates = account(3, paper={"report": "page.html"})
     step = ("paper", "step", config, "--as-of", dates[125].date())
@@ -281,11 +284,10 @@ def test_a_changed_account_is_not_replayed_and_its_new_model_is_examined(scenari
     assert "Residuals" in shown
 
 
-def test_a_fit_of_another_version_shows_its_terms_alone(scenario, monkeypatch):
+def test_a_fit_of_an_earlier_version_is_still_examined(scenario, monkeypatch):
     run = scenario("same-close")
     monkeypatch.setattr(trader.VAR, "version", trader.VAR.version + 1)
-    assert "only its stored terms are shown" in words(run)
-    assert "Coefficients" in blocks(run)
+    assert label("95% band") in traces(blocks(run)["Forecast"], "A")
 
 
 def test_a_model_too_large_to_bootstrap_points_to_the_fit_command(scenario, monkeypatch):
