@@ -26,7 +26,7 @@ LAG_CORRELATION = 0.15
 LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 8.0, 40.0
 LAG_REMEMBERED_BARS = 1000
 # Moves are measured in their recent size and capped, so that no wild day decides the test.
-SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 1.5, 0.72
+SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 2.5, 0.98
 
 
 class NextOpen(IntEnum):

@@ -217,8 +217,39 @@ def test_a_crash_on_heavy_volume_passes_a_backtest(fall, volume, held):
     assert [each.strict_only for each in found.suspects] == [True] * held
 
 
-def test_a_small_unlisted_split_holds_an_account_and_is_noted_in_a_backtest():
-    bars = shifted(market(), 0.8)
+@pytest.mark.parametrize(("ratio", "text"), [(5 / 4, "5:4"), (4 / 3, "4:3"), (4 / 5, "4:5")])
+def test_a_small_unlisted_split_on_ordinary_volume_is_refused(ratio, text):
+    assert refused(screen("A", shifted(market(), 1 / ratio))) == [(DAY, text)]
+
+
+@pytest.mark.parametrize("columns", [BAR_COLUMNS, ["open", "close"], ["close"]])
+@pytest.mark.parametrize(("factor", "days"), [(1.3, 2), (0.7, 2), (1.6, 3), (1.22, 10)])
+def test_a_wrong_level_that_lasts_some_days_is_refused_once(columns, factor, days):
+    bars = scaled(market(columns=columns), PRICES, factor, last=ROW + days - 1)
+    assert refused(screen("A", bars)) == [(DAY, "bad")]
+    assert screen("A", bars, {str(day.date()): "bad" for day in DAYS[ROW:][:days]}).suspects == []
+
+
+@pytest.mark.parametrize(("columns", "factor"), [(BAR_COLUMNS, 1.4), (["close"], 1.65)])
+@pytest.mark.parametrize(("row", "named"), [(0, 1), (-1, -1)])
+def test_a_wrong_first_or_last_bar_is_refused(columns, factor, row, named):
+    found = screen("A", scaled(market(columns=columns), PRICES, factor, row, row))
+    assert [day for day, _ in refused(found)] == [DAYS[named].date()]
+
+
+def test_a_wrong_open_with_no_range_is_judged_by_the_usual_move():
+    bars = screen("A", scaled(market(columns=["open", "close"]), ["open"], 1.15)).bars
+    assert DAYS[bars["open"].isna()].tolist() == [DAYS[ROW]]
+
+
+def test_without_volume_a_wide_range_bears_out_a_crash():
+    quiet = shifted(market(columns=PRICES), 0.6)
+    assert len(refused(screen("A", quiet))) == 1
+    assert refused(screen("A", scaled(quiet, ["low"], 0.9))) == []
+
+
+def test_without_volume_a_small_split_holds_an_account_and_is_noted_in_a_backtest():
+    bars = shifted(market(columns=PRICES), 0.8)
     (suspect,) = screen("A", bars).suspects
     assert (suspect.strict_only, suspect.choices[0]) == (True, "5:4")
     result = trader.backtest(quick(), {"A": bars}, db=None, jobs=1)
@@ -274,5 +305,6 @@ def test_no_real_file_is_refused():
     series = [each for path in paths for each in read_price_file(path).items()]
     assert len(series) > 130
     for symbol, bars in series:
-        closes = bars[["close", "adj_close"]].reindex(columns=BAR_COLUMNS)
-        assert refused(screen(symbol, bars)) == refused(screen(symbol, closes)) == [], symbol
+        for columns in (BAR_COLUMNS, PRICES, ["close", "adj_close"]):
+            kept = bars[list(columns)].reindex(columns=BAR_COLUMNS)
+            assert refused(screen(symbol, kept)) == [], symbol

@@ -41,9 +41,13 @@ class Columns(NamedTuple):
 
     def relative_volume(self, row: int) -> float:
         """This row's volume over the median before it; NaN if there is none to compare."""
-        earlier = self.volume[_before(row, USUAL_BARS)]
-        earlier = earlier[earlier > 0]
-        return float(self.volume[row] / np.median(earlier)) if len(earlier) else np.nan
+        return _over_median(self.volume[row], self.volume[_before(row, USUAL_BARS)])
+
+    def relative_range(self, row: int) -> float:
+        """The same for the distance from its low to its high."""
+        near = _before(row + 1, USUAL_BARS + 1)
+        ranges = distance(self.high[near], self.low[near])
+        return _over_median(ranges[-1], ranges[:-1])
 
 
 def rows_where(flags: np.ndarray) -> list[int]:
@@ -62,3 +66,8 @@ def distance(one: Floats | float, other: Floats | float = 1.0) -> Floats:
 
 def _before(row: int, count: int) -> slice:
     return slice(max(0, row - count), row)
+
+
+def _over_median(value: float, earlier: Floats) -> float:
+    earlier = earlier[earlier > 0]
+    return float(value / np.median(earlier)) if len(earlier) else np.nan

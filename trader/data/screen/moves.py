@@ -16,11 +16,18 @@ from trader.data.screen.columns import Columns, distance, previous, rows_where
 from trader.data.screen.findings import POSSIBLE_SPLIT, Findings
 
 # Sizes of moves, as log ratios.
-NOTABLE, SPIKE, LARGE, HUGE, ABSURD, IMPOSSIBLE = np.log([1.1, 1.14, 1.2, 1.45, 3, 10])
+SMALL, NOTABLE, SPIKE, LONG_SPIKE, LARGE = np.log([1.05, 1.1, 1.14, 1.17, 1.2])
+HUGE, ABSURD, IMPOSSIBLE = np.log([1.45, 3, 10])
 # With closes alone, real moves reach 1.68 in a quiet series and 2.37 in a wild one.
 HUGE_FOR_CLOSES = np.log(1.8)
 # How many times its usual volume bears out a move, and one that is absurd or at a split's ratio.
 SURGE, GREAT_SURGE = 3, 8
+# How many usual moves make a small move a spike.
+SMALL_SPIKE_MOVES = 15
+# How many times the usual makes a day's volume or range, or the next days' moves, unusual.
+UNUSUAL = 2
+# How many bars a wrong level may last and still be seen to end, and how many show aftershocks.
+LONGEST_ERROR, AFTERMATH = 20, 5
 # A distribution below this share of the price is more than a vendor's rounding.
 NEGATIVE = -0.001
 
@@ -34,34 +41,65 @@ class _Move(NamedTuple):
     usual_moves: float  # its size, in the series' usual moves
     overnight: float  # the part of it that no trading spans: up to the open
     surge: float  # volume over the usual, in shares or in value, whichever is less
-    undone: bool  # by the next bar
+    spread: float  # the day's range over the usual; without one, open to close in usual moves
+    aftershocks: float  # the mean size of the next moves, in usual moves
+    undone_after: int  # how many bars later one move takes it back, or 0
+    at_an_end: bool  # it leaves the first bar or reaches the last, so no undoing could be seen
 
     @property
     def refused(self) -> bool:
         """Whether a backtest refuses it."""
         if self.size >= ABSURD:
             return self.undone or self.size >= IMPOSSIBLE or not self.surge >= GREAT_SURGE
-        is_spike = self.usual_moves >= (6 if self.overnight > 0.8 * self.size else 10)
-        if self.undone and self.size >= SPIKE and is_spike:
+        if self.undone and self.is_spike:
             return self.size >= HUGE or not self.surge >= SURGE
+        if self.is_quiet_gap and (self.at_split_ratio or self.at_an_end):
+            return True
         if self.surge >= (GREAT_SURGE if self.at_split_ratio else SURGE) or self.size < HUGE - 0.05:
             return False
         if np.isnan(self.overnight):
+            is_lone = self.size >= HUGE_FOR_CLOSES or not self.aftershocks >= UNUSUAL
             at_ratio = self.at_split_ratio and self.usual_moves >= (8 if self.size > 0.5 else 30)
-            return at_ratio or (self.size >= HUGE_FOR_CLOSES and self.usual_moves >= 25)
-        return self.overnight >= HUGE and self.usual_moves >= 4
+            return at_ratio or (is_lone and self.size >= HUGE and self.usual_moves >= 20)
+        return self.overnight >= HUGE and self.usual_moves >= 4 and not self.is_stormy
 
     @property
     def held(self) -> bool:
         """Whether a paper account waits on it."""
-        if self.size >= HUGE:
-            return True
+        if not NOTABLE <= self.size < HUGE:
+            return self.size >= HUGE
         return self.usual_moves >= (4 if self.size >= LARGE else 8) and not self.borne_out
+
+    @property
+    def undone(self) -> bool:
+        return self.undone_after > 0
+
+    @property
+    def is_spike(self) -> bool:
+        """Whether it is too far out of the ordinary to have happened, if it is also undone."""
+        if self.undone_after > 1 and (self.size < LONG_SPIKE or self.overnight < self.size / 2):
+            return False
+        if self.size < SPIKE:
+            return self.usual_moves >= SMALL_SPIKE_MOVES and not self.borne_out
+        return self.usual_moves >= (6 if self.overnight > 0.8 * self.size else 10)
+
+    @property
+    def is_quiet_gap(self) -> bool:
+        """Whether a large gap opened an ordinary day. Real ones bring heavy trading."""
+        is_large = min(self.overnight, self.size) >= LARGE and self.usual_moves >= 6
+        return is_large and self.surge < UNUSUAL and self.spread < 2 * UNUSUAL
+
+    @property
+    def is_stormy(self) -> bool:
+        """Whether, with no volume to tell, the prices show the turmoil of a real crash."""
+        confirmed = self.spread >= 3 * UNUSUAL or self.aftershocks >= UNUSUAL
+        is_wide = self.spread >= UNUSUAL and (confirmed or not self.at_split_ratio)
+        return is_wide and bool(np.isnan(self.surge))
 
     @property
     def borne_out(self) -> bool:
         """Whether the price traded through most of the move, or on more volume than usual."""
-        return self.overnight < self.size / 2 or self.surge >= 2
+        return self.overnight < self.size / 2 or self.surge >= UNUSUAL
 
     @property
     def at_split_ratio(self) -> bool:
@@ -95,8 +133,11 @@ def judge(bars: Columns, found: Findings) -> None:
     _judge_distributions(bars, before, found)
     growth = np.where(bars.close > 0, (bars.close + bars.dividend) / before, np.nan)
     explained = -1
-    for row in rows_where(distance(growth) >= NOTABLE):
-        move = _evidence(bars, growth, row, found)
+    for row in rows_where(distance(growth) >= SMALL):
+        usual = bars.usual_move(row)
+        if distance(growth[row]) < min(NOTABLE, SMALL_SPIKE_MOVES * usual):
+            continue
+        move = _evidence(bars, growth, row, usual, found)
         if row != explained and (move.refused or move.held):
             split = _likely_split(1 / growth[row])
             choices: tuple[str, ...] = (
@@ -104,8 +145,11 @@ def judge(bars: Columns, found: Findings) -> None:
             )
             choices = (BAD, REAL) if move.undone else choices
             detail = _described(move, bars.close[row - 1], bars.close[row], split)
+            if row == 1 and not move.undone:
+                detail += " (if the first bar is the wrong one, set data.start to this day)"
             found.suspect(row, move.problem, detail, *choices, strict_only=not move.refused)
-            explained = row + 1 if move.undone and move.refused else -1
+            if move.undone and move.refused:
+                explained = row + move.undone_after
 
 
 def _judge_distributions(bars: Columns, before: Floats, found: Findings) -> None:
@@ -126,7 +170,7 @@ def _judge_distributions(bars: Columns, before: Floats, found: Findings) -> None
             found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL, strict_only=doubtful)
 
 
-def _evidence(bars: Columns, growth: Floats, row: int, found: Findings) -> _Move:
+def _evidence(bars: Columns, growth: Floats, row: int, usual: float, found: Findings) -> _Move:
     size = float(distance(growth[row]))
     # A bar after a long gap holds the moves of all the days in it.
     days = np.diff(found.dates[max(0, row - 20) : row + 1]) / np.timedelta64(1, "D")
@@ -134,13 +178,27 @@ def _evidence(bars: Columns, growth: Floats, row: int, found: Findings) -> _Move
     overnight = float(distance(bars.open[row] + bars.dividend[row], bars.close[row - 1]))
     # Only a range can show that the price traded from an ordinary open to this close.
     tells = bars.open[row] > 0 and (bars.high[row] > bars.low[row] or overnight >= size / 2)
+    later = growth[row + 1 : row + 1 + LONGEST_ERROR]
+    intraday = float(distance(bars.close[row], bars.open[row])) / usual
     return _Move(
         size=size,
-        usual_moves=size / (bars.usual_move(row) * np.sqrt(gap)),
+        usual_moves=size / (usual * np.sqrt(gap)),
         overnight=overnight if tells else np.nan,
         surge=bars.relative_volume(row) * min(1.0, growth[row]),
-        undone=row + 1 < len(growth) and bool(distance(growth[row] * growth[row + 1]) < size / 4),
+        spread=bars.relative_range(row) if bars.high[row] > bars.low[row] else intraday,
+        aftershocks=float(distance(later[:AFTERMATH]).mean()) / usual if len(later) else np.nan,
+        undone_after=_undone_after(growth[row], later),
+        at_an_end=row in (1, len(growth) - 1),
     )
+
+
+def _undone_after(growth: float, later: Floats) -> int:
+    """The count of bars up to the next move of like size, if that is the mirror of this one."""
+    size = distance(growth)
+    for row in rows_where(distance(later) > size / 3)[:1]:
+        if distance(growth * later[row]) < size / 4:
+            return row + 1
+    return 0
 
 
 def _likely_split(jump: float) -> str:
@@ -153,5 +211,6 @@ def _likely_split(jump: float) -> str:
 def _described(move: _Move, before: float, close: float, split: str) -> str:
     text = f"the close moves {close / before - 1:+,.0%}, from {before:g} to {close:g}"
     if move.undone:
-        return f"{text}, and the next bar moves back"
+        when = "the next bar" if move.undone_after == 1 else f"{move.undone_after} bars later it"
+        return f"{text}, and {when} moves back"
     return f"{text}, as in an unlisted {split} split" if move.problem == POSSIBLE_SPLIT else text

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.config.declarations import BAD, REAL
-from trader.data.screen.columns import Columns, distance, previous, rows_where
+from trader.data.screen.columns import FEWEST_BARS, Columns, distance, previous, rows_where
 from trader.data.screen.findings import Findings
 
 # No real open or close in half a million bars lies further outside its range.
@@ -16,6 +16,8 @@ REFUSED_MOVES = 4
 # How far a high or a low may lie from the close, and an open with no range from both closes.
 WIDEST_RANGE = np.log(4)
 WIDEST_OPEN = np.log(1.25)
+# A nearer open with no range is wrong too, if that is this many of the series' usual moves.
+FAR_OPEN, FAR_OPEN_MOVES = np.log(1.08), 8
 
 
 def within_ranges(bars: Columns, is_price: bool, found: Findings) -> Columns:
@@ -34,6 +36,10 @@ def within_ranges(bars: Columns, is_price: bool, found: Findings) -> Columns:
         nearer_close = np.fmin(distance(bars.open, before), distance(bars.open, bars.close))
         beyond_both = (bars.open > 0) & ((bars.open - before) * (bars.open - bars.close) > 0)
         bad_open |= beyond_both & (nearer_close > np.where(has_range, WIDEST_RANGE, WIDEST_OPEN))
+        for row in rows_where(beyond_both & ~has_range & (nearer_close > FAR_OPEN)):
+            # The usual move of the first rows comes from later ones, which no repair may use.
+            if row > FEWEST_BARS and nearer_close[row] > FAR_OPEN_MOVES * bars.usual_move(row):
+                bad_open[row] = True
     detail = "the open contradicts the other prices on {bars}, so the close is used for fills"
     found.repaired_all(bad_open & ~wrong_range, "open", detail)
     detail = "the open, high and low are ignored on {bars}, where they do not fit the close"
