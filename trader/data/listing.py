@@ -55,7 +55,7 @@ class Listing:
             suspects=[
                 each
                 for each in self.suspects
-                if start <= each.first <= end
+                if each.first <= end and each.last >= start
                 if each.first > opening or each.choices[0] == BAD
             ],
             halts=self.halts[self.halts.slice_indexer(days.start, days.stop)],

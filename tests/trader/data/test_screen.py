@@ -237,6 +237,17 @@ def test_a_wrong_first_or_last_bar_is_refused(columns, factor, row, named):
     assert [day for day, _ in refused(found)] == [DAYS[named].date()]
 
 
+def test_a_run_that_starts_among_wrong_bars_is_refused():
+    bars = scaled(market(), PRICES, 1.3, 10, 14)
+    with pytest.raises(InputError, match="5 bars later it moves back"):
+        trader.backtest(quick(data={"start": DAYS[12].date()}), {"A": bars}, db=None)
+
+
+def test_an_account_waits_on_a_stock_dividend_that_is_not_applied():
+    (suspect,) = screen("A", shifted(market(), 1 / 1.09)).suspects
+    assert (suspect.first, suspect.strict_only) == (DAY, True)
+
+
 def test_a_wrong_open_with_no_range_is_judged_by_the_usual_move():
     bars = screen("A", scaled(market(columns=["open", "close"]), ["open"], 1.15)).bars
     assert DAYS[bars["open"].isna()].tolist() == [DAYS[ROW]]

@@ -65,12 +65,18 @@ class Findings:
             self.repairs.append(Finding(self.symbol, problem, first, last, text))
 
     def suspect(
-        self, row: int, problem: str, detail: str, *choices: str, strict_only: bool = False
+        self,
+        row: int,
+        problem: str,
+        detail: str,
+        *choices: str,
+        strict_only: bool = False,
+        bars: int = 1,
     ) -> None:
         """A bar has one suspect finding: the first that a backtest would refuse, else the first."""
-        day = self.dates[row].date()
+        day, last = self.dates[[row, row + bars - 1]].date
         if day not in self.suspects or self.suspects[day].strict_only > strict_only:
-            found = Finding(self.symbol, problem, day, day, detail, choices, strict_only)
+            found = Finding(self.symbol, problem, day, last, detail, choices, strict_only)
             self.suspects[day] = found
 
 

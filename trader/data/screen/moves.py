@@ -22,8 +22,8 @@ HUGE, ABSURD, IMPOSSIBLE = np.log([1.45, 3, 10])
 HUGE_FOR_CLOSES = np.log(1.8)
 # How many times its usual volume bears out a move, and one that is absurd or at a split's ratio.
 SURGE, GREAT_SURGE = 3, 8
-# How many usual moves make a small move a spike.
-SMALL_SPIKE_MOVES = 15
+# How many usual moves make an account wait, and make even a small move a spike.
+HELD_MOVES, SMALL_SPIKE_MOVES = 8, 15
 # How many times the usual makes a day's volume or range, or the next days' moves, unusual.
 UNUSUAL = 2
 # How many bars a wrong level may last and still be seen to end, and how many show aftershocks.
@@ -66,9 +66,11 @@ class _Move(NamedTuple):
     @property
     def held(self) -> bool:
         """Whether a paper account waits on it."""
-        if not NOTABLE <= self.size < HUGE:
-            return self.size >= HUGE
-        return self.usual_moves >= (4 if self.size >= LARGE else 8) and not self.borne_out
+        if self.size >= HUGE:
+            return True
+        is_doubted = self.size >= NOTABLE or (self.surge < UNUSUAL and self.spread < UNUSUAL)
+        least = 4 if self.size >= LARGE else HELD_MOVES if is_doubted else SMALL_SPIKE_MOVES
+        return self.usual_moves >= least and not self.borne_out
 
     @property
     def undone(self) -> bool:
@@ -135,7 +137,7 @@ def judge(bars: Columns, found: Findings) -> None:
     explained = -1
     for row in rows_where(distance(growth) >= SMALL):
         usual = bars.usual_move(row)
-        if distance(growth[row]) < min(NOTABLE, SMALL_SPIKE_MOVES * usual):
+        if distance(growth[row]) < min(NOTABLE, HELD_MOVES * usual):
             continue
         move = _evidence(bars, growth, row, usual, found)
         if row != explained and (move.refused or move.held):
@@ -147,7 +149,10 @@ def judge(bars: Columns, found: Findings) -> None:
             detail = _described(move, bars.close[row - 1], bars.close[row], split)
             if row == 1 and not move.undone:
                 detail += " (if the first bar is the wrong one, set data.start to this day)"
-            found.suspect(row, move.problem, detail, *choices, strict_only=not move.refused)
+            wrong = move.undone_after if move.undone and move.refused else 1
+            found.suspect(
+                row, move.problem, detail, *choices, strict_only=not move.refused, bars=wrong
+            )
             if move.undone and move.refused:
                 explained = row + move.undone_after
 
