@@ -102,7 +102,9 @@ class LassoFit(DenseFit):
 class LassoVAR(DenseVAR[LassoFit]):
     """A VAR of scikit-learn's lassos on standardised lags, each with its penalty chosen by BIC.
 
-    trader.LassoVAR(lags=2).fit(returns).coefficients
+    For example:
+
+        trader.LassoVAR(lags=2).fit(returns).coefficients
     """
 
     kind: ClassVar[str] = "lasso-var"

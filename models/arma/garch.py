@@ -90,7 +90,9 @@ class ArmaGarchFit(UnivariateFit):
 class ArmaGarch(Forecaster[ArmaGarchFit]):
     """An ARMA mean with a GARCH(1,1) variance.
 
-    trader.ArmaGarch(max_order=(2, 2)).fit(returns["SPY"]).candidates
+    For example:
+
+        trader.ArmaGarch(max_order=(2, 2)).fit(returns["SPY"]).candidates
     """
 
     kind: ClassVar[str] = "arma-garch"

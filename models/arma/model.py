@@ -60,7 +60,9 @@ class ArmaFit(UnivariateFit):
 class Arma(Forecaster[ArmaFit]):
     """ARMA by exact Gaussian maximum likelihood.
 
-    trader.Arma(order=(1, 1)).fit(returns["SPY"]).coefficients
+    For example:
+
+        trader.Arma(order=(1, 1)).fit(returns["SPY"]).coefficients
     """
 
     kind: ClassVar[str] = "arma"

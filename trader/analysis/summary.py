@@ -11,6 +11,7 @@ from pydantic_core import from_json, to_json
 from models.forecaster import Floats
 from strategies.rules import BASIS_POINT
 from trader.analysis import alpha, calls
+from trader.analysis.artefacts import artefacts
 from trader.analysis.performance import LEAST_PERIODS, beta, returns_of, sharpe_terms
 from trader.analysis.portfolio import Portfolio
 from trader.analysis.wording import benchmark_name
@@ -96,13 +97,15 @@ def _tradability(portfolio: Portfolio, fills: Counter[str]) -> dict[str, Any]:
     panel, traded = portfolio.panel, portfolio.settings.traded
     indices = [symbol for symbol in traded if symbol in panel.indices]
     leaks = [name for name in panel.leaks(traded) if name not in portfolio.settings.data.delay]
-    reason = None
+    reason: str | None
     if "same-close" in fills:
         reason = "its orders fill at the very close that made their signal"
     elif indices:
         reason = f"nobody can buy an index ({listed(indices)}): see trading.instruments"
     elif leaks:
         reason = f"an earlier version let it see {listed(leaks)} too soon: run it again"
+    else:
+        reason = next(artefacts(portfolio), None)
     return {"untradable": reason, "indices": indices}
 
 

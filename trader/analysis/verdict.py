@@ -17,6 +17,8 @@ Finding = Literal[
 
 # With fewer returns nothing is claimed. The bootstraps need blocks, and sixteen of them.
 LEAST_PERIODS = 64
+# Costs that leave this share of alpha did not eat it, though they may tip a close result.
+SPARED_BY_COSTS = 0.8
 
 
 def judge(summary: Summary, trials: int) -> Summary:
@@ -51,7 +53,7 @@ def _finding(summary: Summary, real: bool, real_before_costs: bool) -> Finding:
         return "untradable"
     if real:
         return "edge" if evidence["beats_cash"] else "loss"
-    if real_before_costs:
+    if real_before_costs and evidence["z"] < SPARED_BY_COSTS * evidence["z_before_costs"]:
         return "costs"
     if (metrics["sharpe_high"] or 0) < 0:
         return "loss"

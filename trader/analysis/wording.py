@@ -164,12 +164,18 @@ def trading_table(summary: Summary) -> Table:
             percent(metrics["forecast_accuracy"]),
             "right about the next close, which no order can catch in full",
         ],
-        ["Time flat", percent(metrics["days_flat"]), f"of {period}s had no position at all"],
+        ["Time flat", percent(time_flat(summary)), f"of {period}s had no position at all"],
         ["Turnover", number(metrics["turnover"], ",.1f"), f"times equity a year, in {trades}"],
         ["Costs paid", money(metrics["costs_paid"]), "in fees and for borrowing shares"],
         ["Break-even cost", *break_even],
     ]
     return Table(["", "", ""], rows, left=3)
+
+
+def time_flat(summary: Summary) -> float:
+    """The share of periods with no position in any target."""
+    share: float = summary.get("recounted", summary["metrics"])["days_flat"]
+    return share
 
 
 def evidence_rows(summary: Summary) -> list[list[str]]:
@@ -213,9 +219,9 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
             f"{small:,} of {plural(summary['metrics']['trades'], 'trade')} were made on forecasts"
             f" smaller than their cost. {_band_advice(settings, summary)} stops that."
         )
-    if summary["zero_forecasts"] >= NOTABLE_SHARE:
+    if (zero := summary.get("recounted", summary)["zero_forecasts"]) >= NOTABLE_SHARE:
         yield (
-            f"The forecast is zero on {percent(summary['zero_forecasts'], 0)} of {period}s: the"
+            f"The forecast is zero on {percent(zero, 0)} of {period}s: the"
             " model found nothing worth using. Staying flat is then the correct answer."
         )
     for reason, days in summary["no_forecast"].items():

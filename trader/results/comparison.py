@@ -19,7 +19,7 @@ HOW_TO_READ = (
     "Error removed is the share of a zero forecast's squared error that the model saves; below 0,"
     " zero does better. The two last columns are p-values, and below 0.05 is evidence: that the"
     " forecasts point the right way, drift included (Clark-West), and that the model is worse than"
-    " the best (Diebold-Mariano)."
+    " the best (Diebold-Mariano). The words above ask for more, since several models were tried."
 )
 
 
@@ -114,7 +114,7 @@ class Comparison(GridResult):
             "Sharpe": lambda each: number(each.metrics["sharpe"]),
             "At 2 bp": lambda each: number((each.stored.summary["at_2bp"] or {}).get("sharpe")),
             "Hit rate": lambda each: percent(each.metrics["hit_rate"]),
-            "Flat": lambda each: percent(each.metrics["days_flat"], 0),
+            "Flat": lambda each: percent(wording.time_flat(each.stored.summary), 0),
             "Fitting": lambda each: f"{each.stored.summary['fit_seconds']:,.1f} s",
         }
         if not any(each.stored.summary["at_2bp"] for each in self.feasible):

@@ -107,13 +107,18 @@ def _memory(key: str | None, created_at: str) -> Summary:
 
 
 def _with_evidence(stored: Summary, recomputed: Summary) -> Summary:
-    """Every stored figure stays as it was."""
+    """Every stored figure stays as it was. Two counted symbol-days, so `recounted` has the days."""
+    recounted = {
+        "days_flat": recomputed["metrics"]["days_flat"],
+        "zero_forecasts": recomputed["zero_forecasts"],
+    }
     return (
         recomputed
         | stored
         | {
             "metrics": recomputed["metrics"] | stored["metrics"],
             "at_2bp": stored["at_2bp"] or recomputed["at_2bp"],
+            "recounted": recounted,
         }
     )
 

@@ -224,6 +224,10 @@ def test_runs_of_the_first_release_are_judged_and_keep_their_figures(cli):
         assert shown[run_id]["trials"] > 1
         assert summary.get("metrics", {}).items() <= shown[run_id].get("metrics", {}).items()
         assert cli("show", run_id).out
+        if "metrics" in summary:
+            old = trader.load(run_id)
+            flat = (old.signals["signal"] == 0).groupby(old.signals["date"]).all().mean()
+            assert f"Time flat {flat:.1%}" in " ".join(str(old).split())
     assert stored() == before
 
     run(market(0, days=60), "trader.db")
@@ -246,3 +250,10 @@ def test_a_run_whose_every_fit_failed_is_an_error(cli):
     swept = cli("sweep", config, "--vary", "schedule.window=20,30", "--jobs", 1, code=2)
     assert "Every fit failed" in swept.err
     assert trader.runs(cells=True).empty
+
+
+@pytest.mark.parametrize(("z", "expected"), [(1.9, "luck"), (1.0, "costs")])
+def test_costs_that_only_tip_a_close_result_did_not_eat_it(led, z, expected):
+    summary = run(led).summary
+    summary["evidence"] |= {"z": z, "z_before_costs": 2.0}
+    assert trader.analysis.verdict.judge(summary, 1)["finding"] == expected
