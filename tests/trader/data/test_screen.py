@@ -175,7 +175,7 @@ def test_a_repeated_close_is_no_halt_where_nothing_shows_trading():
     assert len(screen("A", closes).bars) == len(DAYS)
 
 
-@pytest.mark.parametrize("share", [0.05, 0.3, 1.2, -0.01])
+@pytest.mark.parametrize("share", [0.034, 0.3, 1.2, -0.01])
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_distribution_that_the_price_ignores_is_refused(share, listed):
     clean = market(1, BAR_COLUMNS if listed else PRICES)
@@ -248,8 +248,9 @@ def test_an_account_waits_on_a_stock_dividend_that_is_not_applied():
     assert (suspect.first, suspect.strict_only) == (DAY, True)
 
 
-def test_a_wrong_open_with_no_range_is_judged_by_the_usual_move():
-    bars = screen("A", scaled(market(columns=["open", "close"]), ["open"], 1.15)).bars
+@pytest.mark.parametrize(("columns", "factor"), [(["open", "close"], 1.15), (BAR_COLUMNS, 1.4)])
+def test_an_open_that_no_range_contradicts_is_judged_by_the_usual_move(columns, factor):
+    bars = screen("A", scaled(market(columns=columns), ["open", "high"], factor)).bars
     assert DAYS[bars["open"].isna()].tolist() == [DAYS[ROW]]
 
 

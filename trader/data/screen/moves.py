@@ -171,7 +171,7 @@ def _judge_distributions(bars: Columns, before: Floats, found: Findings) -> None
                 f"the distribution is {share[row]:.0%} of the price, but the close moves"
                 f" {bars.close[row] / before[row] - 1:+.1%}"
             )
-            doubtful = share[row] < 1 and ignored[row] < max(0.035, 3 * usual)
+            doubtful = share[row] < 1 and ignored[row] < max(0.025, 3 * usual)
             found.suspect(row, "distribution", detail, BAD_DIVIDEND, REAL, strict_only=doubtful)
 
 

@@ -16,7 +16,8 @@ REFUSED_MOVES = 4
 # How far a high or a low may lie from the close, and an open with no range from both closes.
 WIDEST_RANGE = np.log(4)
 WIDEST_OPEN = np.log(1.25)
-# A nearer open with no range is wrong too, if that is this many of the series' usual moves.
+# At this many of the series' usual moves, an open is wrong from WIDEST_OPEN even inside its range,
+# and from FAR_OPEN with no range.
 FAR_OPEN, FAR_OPEN_MOVES = np.log(1.08), 8
 
 
@@ -36,7 +37,8 @@ def within_ranges(bars: Columns, is_price: bool, found: Findings) -> Columns:
         nearer_close = np.fmin(distance(bars.open, before), distance(bars.open, bars.close))
         beyond_both = (bars.open > 0) & ((bars.open - before) * (bars.open - bars.close) > 0)
         bad_open |= beyond_both & (nearer_close > np.where(has_range, WIDEST_RANGE, WIDEST_OPEN))
-        for row in rows_where(beyond_both & ~has_range & (nearer_close > FAR_OPEN)):
+        is_far = nearer_close > np.where(has_range, WIDEST_OPEN, FAR_OPEN)
+        for row in rows_where(beyond_both & is_far):
             # The usual move of the first rows comes from later ones, which no repair may use.
             if row > FEWEST_BARS and nearer_close[row] > FAR_OPEN_MOVES * bars.usual_move(row):
                 bad_open[row] = True
