@@ -35,7 +35,10 @@ def step(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Process every finished trading day not yet stored."""
+    """Trade the days since the account's last step.
+
+    The first step opens the account. Each step prints the orders for the next trading day.
+    """
     from trader import paper
     from trader.cli.output import print_result
     from trader.config.reader import read_config
@@ -50,7 +53,10 @@ def run(
     jobs: Jobs = None,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Step open accounts after every close, until stopped."""
+    """Keep accounts up to date, until stopped.
+
+    It steps each account after every market close. Open an account with `trader paper step` first.
+    """
     stop = threading.Event()
     for stopping in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stopping, lambda *_: stop.set())
@@ -71,16 +77,22 @@ def status(
     as_csv: Annotated[
         bool, Option("--csv", help="Print only the next orders; exit 1 unless they are current.")
     ] = False,
-    whole_shares: Annotated[bool, Option("--whole-shares", help="Round the orders.")] = False,
+    whole_shares: Annotated[
+        bool, Option("--whole-shares", help="Round the orders to whole shares.")
+    ] = False,
     check: Annotated[
-        bool, Option("--check", help="Exit 1 if an account is stale, held or failing.")
+        bool,
+        Option(
+            "--check",
+            help="Exit 1 if an account is behind, waiting at a suspect price, or failing.",
+        ),
     ] = False,
     overrides: Overrides = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Show positions, P&L, the next orders and health."""
+    """Show positions, profit, the next orders and health."""
     from trader import paper
     from trader.cli.output import print_result
     from trader.config.reader import read_config
@@ -126,7 +138,10 @@ def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
 def accept(
     config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
-    """Take the suspect bars that hold a day as real."""
+    """Confirm that a suspect price is real.
+
+    An account waits at a day whose prices look wrong. This lets its next step trade that day.
+    """
     from trader import paper
     from trader.cli.output import print_text
     from trader.config.reader import read_config
@@ -140,14 +155,17 @@ def accept(
 def rewind(
     config: AccountConfig,
     to: Annotated[
-        datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The last day that was right.")
+        datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The last day to keep.")
     ],
     overrides: Overrides = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Redo the days after DATE from corrected prices."""
+    """Redo the days after a date, from corrected prices.
+
+    Correct the prices first. The days that are undone stay on record.
+    """
     from trader import paper
     from trader.cli.output import print_result
     from trader.config.reader import read_config
@@ -163,7 +181,10 @@ def verify(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Replay the account as a backtest; exit 1 on a difference."""
+    """Check the account against a backtest.
+
+    It backtests the account's own days, and exits 1 if the results differ.
+    """
     from trader import paper
     from trader.cli.output import print_result
     from trader.config.reader import read_config
@@ -178,7 +199,10 @@ def verify(
 def apply(
     config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
-    """Use a changed config, other predictors or moved defaults from the next trading day on."""
+    """Apply a changed config to the account.
+
+    It takes effect on the next trading day. Any defaults that an upgrade changed are adopted too.
+    """
     from trader import paper
     from trader.config.reader import read_config
 

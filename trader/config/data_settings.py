@@ -68,7 +68,9 @@ def _checked_delay(delay: object) -> object:
 
 class Data(SettingsTable):
     files: Names = Field([], description="price files, relative to this file; globs allowed")
-    symbols: Names = Field([], description="from Yahoo. With no files and no symbols: the sample")
+    symbols: Names = Field(
+        [], description="downloaded from Yahoo; with no files or symbols, the sample is used"
+    )
     only: Names = Field([], description="use just these of the files' symbols")
     start: Day | None = Field(None, description="first day of data used")
     end: Day | None = Field(None, description="last day of data used")
@@ -93,7 +95,7 @@ class Data(SettingsTable):
         {}, description="by symbol: a calendar's code, such as XNYS, XTKS or 24/7"
     )
     unadjusted: Names = Field(
-        [], description="symbols with dividends and splits but no adjusted close, and raw closes"
+        [], description="symbols whose closes do not already include the dividends in their file"
     )
     declare: Declarations = Field(
         {}, description='by symbol and date: "real", "bad", "bad-dividend" or a split such as "2:1"'
@@ -110,6 +112,12 @@ class Data(SettingsTable):
         """The series that stand for a symbol in a model: its night and its day, or else itself."""
         parts = [f"{symbol}.overnight", f"{symbol}.intraday"]
         return parts if all(part in self.derived for part in parts) else [symbol]
+
+    @field_validator("symbols")
+    @classmethod
+    def _separated(cls, symbols: list[str]) -> list[str]:
+        """None of Yahoo's symbols has a comma or a space, so "SPY, QQQ" is two."""
+        return [part for text in symbols for part in text.replace(",", " ").split()]
 
     @field_validator("derived")
     @classmethod

@@ -10,9 +10,9 @@ class Paper(SettingsTable):
         20.0, ge=0, le=1440, description="a bar is final this long after its exchange closes"
     )
     deadline_hours: float = Field(
-        12.0, gt=0, le=240, description="a bar still missing this long after the close is absent"
+        12.0, gt=0, le=240, description="stop waiting for a missing bar this long after the close"
     )
     retry_minutes: float = Field(
-        10.0, ge=1, le=1440, description="between tries while data is late"
+        10.0, ge=1, le=1440, description="the wait between tries while data is late"
     )
     report: str | None = Field(None, description="an HTML page to rewrite after each day")
