@@ -87,7 +87,9 @@ class DenseVAR(Forecaster[DenseFitT]):
 class VAR(DenseVAR[VARFit]):
     """A VAR with a constant and no restrictions, by least squares.
 
-    trader.VAR(lags=5, lag_criterion="bic").fit(returns).coefficients
+    For example:
+
+        trader.VAR(lags=5, lag_criterion="bic").fit(returns).coefficients
     """
 
     kind: ClassVar[str] = "var"

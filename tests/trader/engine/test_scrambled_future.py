@@ -66,7 +66,9 @@ def assert_same_past(first, second, day):
     assert first.signals.query("date <= @day")["forecast"].abs().sum() > 0
 
 
-@pytest.mark.parametrize("kind", [*BUILT_IN, "ensemble", REVERSAL])
+@pytest.mark.parametrize(
+    "kind", [*BUILT_IN, "ensemble", "sklearn.tree.DecisionTreeRegressor", REVERSAL]
+)
 def test_every_kind_on_mixed_calendars_and_frequencies(kind):
     model = {"kind": kind, "max_order": [1, 0], "max_rounds": 5, "members": ["var", "long"]}
     model["forced"] = ["*:WEEKLY(1)", "*:COIN(1)"]  # or the subset VAR may ignore them all
