@@ -61,6 +61,8 @@ def explained_by_split(
     expected = adopted + sum(order.filled for order in orders)
     for day, ratio in splits.items():
         before = adopted + sum(order.filled for order in orders if order.session < day)
+        if abs(before) < DUST:
+            continue
         on_time, late = expected + before * (ratio - 1), expected * ratio
         if abs(held - on_time) < 1 or abs(held - late) < 1:  # A fraction may be paid in cash.
             return True

@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trader
+from storage.broker import BrokerOrder
 from storage.database import Database
 from tests.fake_alpaca import SECRET
 from tests.markets import as_published, simulate, write_config, write_prices
 from tests.shared import SHARED, needs_shared
 from trader.mirror import hooks
 from trader.mirror.alpaca import BrokerError, paper_address
-from trader.mirror.legs import legs
+from trader.mirror.legs import explained_by_split, legs
 
 
 def posted(broker):
@@ -171,6 +172,37 @@ def test_positions_and_orders_that_are_not_ours_are_never_touched(desk):
     trader.broker.unlink(desk.config)
     assert [order["client_order_id"] for order in broker.open_orders()] == ["theirs"]
     assert {body["symbol"] for body in posted(broker)} == {"A"}
+
+
+def test_an_order_in_doubt_is_not_sent_again_into_a_position_that_is_not_ours(desk):
+    desk.broker.fault = lambda method, _: "504" if method == "POST" else None
+    desk.sync()
+    desk.broker.fault = lambda *_: None
+    desk.broker.positions["A"] = 10 if desk.targets()["A"] > 0 else -10
+    assert "A is left alone" in "".join(desk.sync().problems)
+    assert [body["symbol"] for body in posted(desk.broker)] == ["BRK.B"]
+
+
+def test_an_order_that_arrives_after_the_close_is_cancelled_at_once(desk):
+    def slow(method, _):
+        if method == "POST":
+            desk.morning("16:01")
+
+    desk.morning("15:59")
+    desk.broker.fault = slow
+    desk.sync()
+    assert {order["status"] for order in desk.broker.orders.values()} == {"canceled"}
+
+
+def test_a_recent_split_does_not_make_shares_bought_by_hand_ours():
+    split = {date(2020, 6, 1): 2.0}
+    before, after = (
+        BrokerOrder("id", 1, date(2020, month, 9), "A", 50, "buy_to_open", 50, "", "", filled=50)
+        for month in (5, 6)
+    )
+    assert explained_by_split(100, 0, [before], split)
+    assert not explained_by_split(100, 0, [after], split)
+    assert not explained_by_split(0.5, 0, [], split)
 
 
 @pytest.mark.parametrize("applies", [True, False])
