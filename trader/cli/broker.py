@@ -20,7 +20,11 @@ def link(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Tie the account to a broker account, and say what it would send."""
+    """Link the account to a paper account at Alpaca.
+
+    It lists the orders that a sync would send, and sends none. Set the environment variables
+    APCA_API_KEY_ID and APCA_API_SECRET_KEY to that account's keys first.
+    """
     from trader.cli.output import print_result
     from trader.config.reader import read_config
     from trader.mirror import commands
@@ -35,7 +39,10 @@ def sync(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Settle earlier orders, and send what reaches the account's targets."""
+    """Send the orders that match the broker to the account.
+
+    It first records what became of earlier orders. Running it twice sends nothing twice.
+    """
     from trader.cli.output import print_result
     from trader.config.reader import read_config
     from trader.mirror import commands
@@ -50,7 +57,7 @@ def status(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Show both books, and each real fill beside its simulated one."""
+    """Compare positions and fills with the broker's."""
     from trader.cli.output import print_result
     from trader.config.reader import read_config
     from trader.mirror import commands

@@ -34,7 +34,10 @@ def restore(
     file: Annotated[Path, typer.Argument(help="A backup made by `trader db backup`.")],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Put a backup in the database's place. The database that was there is kept beside it."""
+    """Replace the database with a backup.
+
+    The database that was there is kept beside it.
+    """
     from storage import maintenance
     from trader.core import clock
 
@@ -48,7 +51,7 @@ def delete(
     names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Ids, or closed accounts.")],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Delete runs, with their cells and prices."""
+    """Delete runs, with everything stored for them."""
     from storage import maintenance, runs
     from storage.database import Database
     from trader.accounts.account import get_account
@@ -66,7 +69,7 @@ def delete(
 
 @app.command()
 def prune(db: DatabasePath = DEFAULT_DB) -> None:
-    """Delete the fits that no run uses, and shrink the file."""
+    """Delete unused fitted models, and shrink the file."""
     from storage import maintenance
     from storage.database import Database
     from trader.text.numbers import plural

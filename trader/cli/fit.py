@@ -18,7 +18,10 @@ def fit(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Fit the latest window, and forecast the next move with a 95% band."""
+    """Fit the latest data and print a forecast.
+
+    The forecast is of the next return that could be traded, with a 95% interval.
+    """
     from trader.cli.output import print_result
     from trader.config.reader import read_config
     from trader.research.fit import fit

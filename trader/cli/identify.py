@@ -21,13 +21,22 @@ def identify(
     difference: Annotated[int, Option(min=0, max=2, help="Difference this many times.")] = 0,
     method: Annotated[
         Literal["confirmed", "iteration", "discriminant"],
-        Option(help="Rank by the fits, walk down the discriminants' ranking, or take their first."),
+        Option(
+            help="confirmed fits all six models; discriminant classifies the autocorrelations;"
+            " iteration takes the first of that ranking whose residuals pass a test."
+        ),
     ] = "confirmed",
-    seed: Annotated[int, Option(min=0, help="Seeds the discriminants' training.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, help="Seeds the simulations that train the classifier.")
+    ] = 0,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rank AR(1), AR(2), MA(1), MA(2), ARMA(1,1) and ARMA(2,2) for a series."""
+    """Choose an ARMA order for one series.
+
+    It ranks six autoregressive (AR) and moving-average (MA) models: AR(1), AR(2), MA(1), MA(2),
+    ARMA(1,1) and ARMA(2,2).
+    """
     import numpy as np
 
     from models.arma.identification import identify_arma

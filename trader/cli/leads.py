@@ -20,7 +20,10 @@ def leads(
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Find which series lead which, and whether that could be traded."""
+    """Find which series help to predict which others.
+
+    It also says whether each such lead could be traded.
+    """
     from trader.cli.output import print_result, print_text
     from trader.cli.runs import write_report
     from trader.config.reader import read_config

@@ -21,7 +21,10 @@ ONE_DRAW = " [one random draw: expect a likeness, not a match]"
 
 
 def replicate(prices: Prices = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
-    """Recompute the tables of Howe and Bozdogan (2010), beside the printed ones."""
+    """Replicate the paper behind the default model.
+
+    It recomputes the tables of Howe and Bozdogan (2010), and prints them beside the published ones.
+    """
     from trader.cli.output import print_json, print_table, print_text
     from trader.replication.prices import load_closes
     from trader.replication.run import replicate_paper

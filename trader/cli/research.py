@@ -25,7 +25,10 @@ def backtest(
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Run a walk-forward backtest and store it."""
+    """Run a walk-forward backtest and store it.
+
+    The model is refitted on a schedule, and each forecast uses only the data known on its day.
+    """
     from trader.config.reader import read_config
     from trader.research.backtest import backtest
 
@@ -37,7 +40,9 @@ def sweep(
     config: Config = None,
     vary: Annotated[
         list[str] | None,
-        Option(metavar="SECTION.KEY=A,B", help="A setting and its values. Repeatable."),
+        Option(
+            metavar="SECTION.KEY=A,B", help="A setting and its values: model.lags=1,2. Repeatable."
+        ),
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Fit on this Dask scheduler's workers.")
@@ -48,7 +53,11 @@ def sweep(
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Backtest a grid of settings, and judge its winner."""
+    """Backtest every combination of some settings.
+
+    It then tests whether the best of them is better than luck. For example:
+    trader sweep --vary schedule.window=60,250
+    """
     from trader.config.overrides import parse_values, split_assignment
     from trader.config.reader import read_config
     from trader.research.sweep import sweep
@@ -69,7 +78,7 @@ def compare(
         ),
     ] = None,
     models: Annotated[
-        str, Option(help="Kinds, or tables such as {kind=arma,order=[1,0]}, between commas.")
+        str, Option(help="Models, separated by commas: var,{kind=arma,order=[1,0]}.")
     ] = "subset-var,var,arma",
     horizons: Annotated[str, Option(help="Periods ahead at which errors are measured.")] = "1,5,20",
     overrides: Overrides = None,
@@ -78,7 +87,7 @@ def compare(
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Set models side by side on the same dates, or stored runs."""
+    """Compare models on the same dates, or stored runs."""
     if subjects and len(subjects) > 1:
         if overrides:
             raise InputError("--set changes a config. Stored runs are compared as they are.")

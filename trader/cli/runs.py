@@ -31,7 +31,10 @@ def runs(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """List stored runs and paper accounts, with what differs between them."""
+    """List stored runs and paper accounts.
+
+    Each is shown with the settings in which it differs from the others.
+    """
     from trader.cli.output import print_json, print_text
     from trader.runlog import listing
 
@@ -109,7 +112,10 @@ def show(run: RunName, as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -
 def rerun(
     run: RunName, jobs: Jobs = None, as_json: AsJson = False, db: DatabasePath = DEFAULT_DB
 ) -> None:
-    """Run a stored run again from the database alone; exit 1 on a difference."""
+    """Check that a stored run can be reproduced.
+
+    It runs again from its stored prices and settings, and exits 1 if the results differ.
+    """
     from trader.cli.output import print_result
     from trader.runlog.rerun import rerun
 

@@ -14,7 +14,10 @@ def serve(
     open_page: Annotated[bool, Option("--open", help="Open it in a browser.")] = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Browse accounts and runs in a read-only dashboard on this machine."""
+    """Browse accounts and runs in a local dashboard.
+
+    It is read-only, and only this machine can open it.
+    """
     import webbrowser
 
     from trader.web.server import HOST, listen

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 DATE_ADVICE = "write a date as year-month-day, such as 2023-04-30"
+NUMBER_ADVICE = "write a plain number, such as 100000 or 2.5, and 10% as 0.1"
 
 
 def _as_text_list(value: object) -> object:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trader.config.fields import DATE_ADVICE
+from trader.config.fields import DATE_ADVICE, NUMBER_ADVICE
 from trader.config.overrides import apply_overrides, with_values
 from trader.config.registry import model_keys, resolve_model, with_model
 from trader.config.settings import Settings
@@ -16,6 +16,17 @@ from trader.config.validation import validated
 from trader.core.errors import InputError
 
 MAX_CONFIG_BYTES = 1_000_000
+# For a file that is not TOML: the first pattern found in the parser's message or the line decides.
+ADVICE = (
+    (r"^Cannot (declare|overwrite)", "Each section, and each key in it, may appear only once."),
+    ("\xa0", "Replace the non-breaking space, which a web page leaves, with a plain one."),
+    (r"= *\d+[-/.]\w+[-/.]\d+", f"{DATE_ADVICE.capitalize()}."),
+    (r"= *[-+$]?\d[\d.]*(,\d| \d| ?%)|= *\.\d", f"{NUMBER_ADVICE.capitalize()}."),
+    (r"(?i)= *(true|false|yes|no)\b", "Write true or false, in lower case."),
+    (r"\\", "Put a path with backslashes in single quotes, as in 'C:\\prices\\SPY.csv'."),
+    (r"\n.*=", 'Put text in straight quotes, as in symbols = ["SPY", "QQQ"].'),
+    ("", "A config has [section] and key = value lines. Price files go in its data.files."),
+)
 
 
 @dataclass(frozen=True)
@@ -86,10 +97,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1][:80] if place else ""
-        advice = "Text needs straight quotes, and a path with backslashes single ones."
-        advice += " Price files go in data.files."
-        if re.search(r"= *\d+[-/.]\w+[-/.]\d+", line):
-            advice = f"{DATE_ADVICE.capitalize()}."
+        advice = next(words for sign, words in ADVICE if re.search(sign, f"{error}\n{line}"))
         where = f" The line is {line!a}." if line else ""
         raise InputError(f"{path} is not valid TOML: {error}.{where} {advice}") from None
 

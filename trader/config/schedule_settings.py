@@ -11,12 +11,16 @@ MAX_DAYS = 10**9
 
 
 class Schedule(SettingsTable):
-    window: int = Field(250, ge=1, le=MAX_DAYS, description="rows fitted; lags come on top")
-    expanding: bool = Field(False, description="fit all rows so far; window is then the fewest")
+    window: int = Field(
+        250, ge=1, le=MAX_DAYS, description="trading days that each model is fitted to"
+    )
+    expanding: bool = Field(False, description="fit to all days so far; window is then the minimum")
     retrain_every: Literal["week", "month", "quarter"] | int = Field(
         "month", description="week, month, quarter or a count of trading days"
     )
-    anchor: Day | None = Field(None, description="where a count starts; default: the first day")
+    anchor: Day | None = Field(
+        None, description="the day from which that count runs; default: the first"
+    )
 
     @field_validator("retrain_every", mode="before")
     @classmethod

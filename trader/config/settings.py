@@ -15,8 +15,11 @@ from trader.config.schedule_settings import Schedule
 class Trading(SettingsTable):
     targets: Names = Field([], description='symbols to trade, or "all"; default: the first')
     instruments: dict[str, str] = Field({}, description="forecast one symbol, trade another")
-    fill: Fill = Field("next-open", description="next-open, next-close or same-close (untradable)")
-    cash: float = Field(100_000.0, gt=0, le=1e15, description="at the start")
+    fill: Fill = Field(
+        "next-open",
+        description="when orders fill: next-open, next-close or same-close (untradable)",
+    )
+    cash: float = Field(100_000.0, gt=0, le=1e15, description="the starting capital")
     start: Day | None = Field(
         None, description="first signal; default: the first full window, or an account's first step"
     )

@@ -6,9 +6,18 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from trader.config.fields import NUMBER_ADVICE
 from trader.core.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
+# By pydantic's type of error, where its own words speak of Python.
+REASONS = {
+    "float_parsing": NUMBER_ADVICE,
+    "int_parsing": "write a whole number, such as 1000",
+    "bool_parsing": "write true or false",
+    **dict.fromkeys(("list_type", "tuple_type"), "it must be a list, in square brackets"),
+    **dict.fromkeys(("dict_type", "model_type"), "it must be a table of keys and values"),
+}
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
@@ -45,13 +54,14 @@ def validated(
 ) -> Model:
     """Build `model`, or raise InputError. `also` adds keys worth suggesting."""
     try:
-        return model.model_validate(raw)
+        built = model.model_validate(raw)
     except ValidationError as invalid:
         valid = [*dotted_keys(model, prefix), *also]
         problems = []
         for error in invalid.errors():
             key = (prefix + ".".join(map(str, error["loc"]))).rstrip(".")
             reason = error["msg"].removeprefix("Value error, ").rstrip(".")
+            reason = REASONS.get(error["type"], reason.replace("Input should be", "it must be"))
             if error["type"] == "extra_forbidden":
                 problems.append(unknown_key(key, valid))
             elif isinstance(error["input"], dict):
@@ -59,3 +69,15 @@ def validated(
             else:
                 problems.append(f"{key} = {str(error['input'])[:60]}: {reason}.")
         raise InputError("\n".join(problems[:10])) from None
+    _refuse_switched_numbers(built, raw, prefix)
+    return built
+
+
+def _refuse_switched_numbers(built: BaseModel, raw: Mapping[str, Any], prefix: str) -> None:
+    """pydantic reads true as 1, which would make `volatility = true` a target of 100%."""
+    for key, given in raw.items():
+        value = getattr(built, key, None)
+        if isinstance(value, BaseModel) and isinstance(given, Mapping):
+            _refuse_switched_numbers(value, given, f"{prefix}{key}.")
+        elif isinstance(given, bool) and type(value) in (int, float):
+            raise InputError(f"{prefix}{key} takes a number, not true or false.")

@@ -160,3 +160,23 @@ def test_help_imports_no_heavy_library():
     ).stdout.split()
     assert "typer" in loaded
     assert not {"numpy", "pandas", "pydantic", "sqlalchemy", "numba"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ("stop_loss = 10%", "10% as 0.1"),
+        ('stop_loss = "10%"', "10% as 0.1"),
+        ("band = 1,5", "plain number"),
+        ("whole_shares = True", "in lower case"),
+        ("sides = long", "straight quotes"),
+        (r'sides = "C:\Users"', "single quotes"),
+        ("band =\xa00", "non-breaking"),
+        ("[positions]", "only once"),
+        ("volatility = true", "positions.volatility takes a number"),
+    ],
+)
+def test_a_slip_in_a_config_gets_its_own_remedy(line, remedy):
+    Path("slip.toml").write_text(f"[positions]\n{line}\n", "utf-8")
+    with pytest.raises(InputError, match=remedy):
+        read_config("slip.toml").settings()
