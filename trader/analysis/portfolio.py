@@ -63,6 +63,12 @@ class Portfolio:
         return self._by_target("signal")
 
     @cached_property
+    def taken_signals(self) -> Floats:
+        """Zero where a signal led to no position, as when it was too small for a whole share."""
+        held = self._held != 0
+        return np.where(held | np.vstack([held[1:], held.any(axis=0)]), self.signals, 0.0)
+
+    @cached_property
     def forecasts(self) -> Floats:
         """Those that were traded."""
         return self._by_target("forecast")

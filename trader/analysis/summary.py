@@ -47,6 +47,7 @@ def summarize(portfolio: Portfolio) -> dict[str, Any]:
         "ruined": bool("ruin" in fills or portfolio.equity.min() <= 0),
         "retrainings": history.retrainings["date"].nunique(),
         "zero_forecasts": float((portfolio.forecasts == 0).all(axis=1).mean()),
+        "untaken_signals": int((portfolio.signals != portfolio.taken_signals)[:-1].sum()),
         "small_forecasts": _small_forecasts(portfolio),
         "no_forecast": _days_by_reason(history.signals),
     }
@@ -112,7 +113,7 @@ def _tradability(portfolio: Portfolio, fills: Counter[str]) -> dict[str, Any]:
 def _skill(portfolio: Portfolio) -> dict[str, float]:
     days, cash = portfolio.days, portfolio.settings.trading.cash
     moves = portfolio.on_each_day(lambda terms: calls.tradable_returns(days, terms))
-    hit_rate, count = calls.hit_rate(portfolio.signals, moves)
+    hit_rate, count = calls.hit_rate(portfolio.taken_signals, moves)
     accuracy, _ = calls.hit_rate(
         portfolio.next_day_forecasts, calls.next_changes(days, portfolio.settings)
     )
@@ -120,7 +121,7 @@ def _skill(portfolio: Portfolio) -> dict[str, float]:
         "hit_rate": hit_rate,
         "calls": count,
         "always_long_hit_rate": calls.hit_rate(np.ones(moves.shape), moves)[0],
-        "direction_p_value": calls.direction_p_value(portfolio.signals, moves),
+        "direction_p_value": calls.direction_p_value(portfolio.taken_signals, moves),
         "forecast_accuracy": accuracy,
         "beta": beta(
             returns_of(portfolio.equity, cash), returns_of(portfolio.buy_and_hold.to_numpy(), cash)
@@ -132,7 +133,7 @@ def _activity(portfolio: Portfolio) -> dict[str, float]:
     pnl = portfolio.history.pnl
     years = len(pnl) / portfolio.panel.periods_per_year
     return {
-        "days_flat": float((portfolio.signals == 0).all(axis=1).mean()),
+        "days_flat": float((portfolio.taken_signals == 0).all(axis=1).mean()),
         "trades": len(portfolio.history.trades),
         "turnover": float(portfolio.turnover.sum() / years),
         "costs_paid": float(pnl["fees"].to_numpy().sum() + pnl["borrow"].to_numpy().sum()),
@@ -160,7 +161,7 @@ def _break_even(portfolio: Portfolio) -> float:
 
 def _small_forecasts(portfolio: Portfolio) -> int:
     """The number of positions that were opened on a forecast smaller than the cost of trading."""
-    signals = portfolio.signals
+    signals = portfolio.taken_signals
     opened = (signals != 0) & (np.diff(signals, axis=0, prepend=0) != 0)
     return int((np.abs(portfolio.forecasts[opened]) < portfolio.cost).sum())
 

@@ -29,6 +29,7 @@ FINDINGS: dict[Finding, str] = {
 # Smaller shares are not worth a note.
 NOTABLE_SHARE = 0.01
 MANY_TRADES, LARGE_SHARE = 10, 0.2
+SUSPECT_SHARPE = 4
 
 
 def model_name(settings: Settings) -> str:
@@ -77,7 +78,9 @@ def verdict(settings: Settings, summary: Summary, subject: str = "It") -> str:
     if summary["ruined"]:
         return f"Ruined: the account lost all its equity on {summary['last_day']}, and stopped."
     if finding == "no-trades":
-        return f"{FINDINGS[finding]}. That is a return of 0, against {against}."
+        interest = metrics["total_return"]
+        earned = f"{signed_percent(interest)} in interest" if interest else "0"
+        return f"{FINDINGS[finding]}. That is a return of {earned}, against {against}."
     title = FINDINGS[finding]
     if finding == "too-short":
         title += f", at {plural(summary['days'], period_name(summary['periods_per_year']))}"
@@ -111,6 +114,8 @@ def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
         clearly = "also" if (metrics["sharpe_advantage_low"] or 0) > 0 else "not clearly"
         yield f"That is more than luck explains{allowing}."
         yield f"Its Sharpe ratio is {clearly} higher than that of {benchmark_phrase(settings)}."
+        if (metrics["sharpe"] or 0) > SUSPECT_SHARPE:
+            yield "Real markets seldom pay this well: check that no series is dated too early."
     elif finding == "untradable":
         yield f"Its forecasts did better than luck, but {evidence['untradable']}."
     elif finding == "costs":
@@ -174,7 +179,7 @@ def trading_table(summary: Summary) -> Table:
 
 def time_flat(summary: Summary) -> float:
     """The share of periods with no position in any target."""
-    share: float = summary.get("recounted", summary["metrics"])["days_flat"]
+    share: float = (summary.get("recounted") or summary["metrics"])["days_flat"]
     return share
 
 
@@ -213,6 +218,11 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
         fell_back = settings.trading.fill == "next-open" and "next-close" in summary["fills"]
         why = " An order waits for the close where no opening price could be traded." * fell_back
         yield f"Fills: {shares}.{why}"
+    if settings.positions.whole_shares and (untaken := summary["untaken_signals"]):
+        yield (
+            f"No position followed {plural(untaken, 'signal')}: there was too little for one share."
+            " Raise trading.cash, or turn positions.whole_shares off."
+        )
     small = summary["small_forecasts"]
     if small >= max(MANY_TRADES, LARGE_SHARE * summary["metrics"]["trades"]):
         yield (

@@ -23,8 +23,13 @@ def inherited_settings(run: str, db: DatabaseSource, *, account: bool) -> tuple[
     settings = settings.changed("schedule", anchor=anchor)
     settings = settings.model_copy(update={"name": f"{settings.name[:80]}-{result.run}"})
     if not account:
+        repeats = "`trader backtest` repeats it"
+        if len(result.terms) > 1:
+            repeats = "they are its latest, and it began with others"
+        elif not (settings.data.end or settings.trading.holdout):
+            repeats += f", if the data still ends on {result.summary['last_day']} (see data.end)"
         return settings, (
-            f"The settings of run {result.run}, with its dates: `trader backtest` repeats it."
+            f"The settings of run {result.run}, with its dates: {repeats}."
             f" For a paper account, use `trader init --from {result.run} --account`."
         )
     settings = settings.changed("data", end=None).changed("trading", start=None, holdout=None)

@@ -97,6 +97,11 @@ class SideBySide(Readable):
         if len(spans) > 1:
             notes.append("The runs cover different dates, and each figure is over its run's own.")
         notes += [
+            f"{label} changed its settings on the way, and is compared by its latest."
+            for label, each in zip(self.labels, self.results, strict=True)
+            if len(each.terms) > 1
+        ]
+        notes += [
             f"{label}: {each.note}"
             for label, each in zip(self.labels, self.results, strict=True)
             if each.note

@@ -201,3 +201,12 @@ def test_a_very_short_run_still_reads_sensibly(days, words):
     text = repr(run(simulate(days)))
     assert words in text
     assert "nan" not in text
+
+
+def test_signals_too_small_for_a_share_are_not_counted_as_positions():
+    config = quick(trading={"cash": 5}, positions={"whole_shares": True}, costs={"cash_rate": 0.5})
+    result = trader.backtest(config, simulate(80), db=None)
+    assert (result.metrics["days_flat"], result.metrics["calls"]) == (1, 0)
+    printed = " ".join(str(result).split())
+    assert f"No position followed {len(result.signals) - 1} signals" in printed
+    assert f"{result.metrics['total_return']:+.1%} in interest" in printed
