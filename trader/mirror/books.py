@@ -175,6 +175,7 @@ def _simulated_fills(panel: Panel, settings: Settings, trades: pd.DataFrame) -> 
         "simulated_quantity": traded.to_numpy() * factors.ravel(),
         "simulated_price": (fill_prices(panel, settings) / factors).ravel(),
         "split": split.ravel(),
+        "no_open": np.isnan(panel.open[:, panel.columns(settings.traded)]).ravel(),
     }
     return pd.DataFrame(columns, index)
 
@@ -183,17 +184,20 @@ def _beside(orders: list[BrokerOrder], simulated: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(orders, columns=BrokerOrder._fields).rename(columns={"session": "date"})
     keys = pd.MultiIndex.from_arrays([pd.to_datetime(table["date"]), table["symbol"]])
     matched = simulated.reindex(keys).reset_index(drop=True)
-    table = table.astype({"price": float, "quantity": float}).join(matched.drop(columns="split"))
+    table = table.astype({"price": float, "quantity": float}).join(
+        matched.drop(columns=["split", "no_open"])
+    )
     worse = np.sign(table["quantity"]) * (table["price"] / table["simulated_price"] - 1)
     table["slippage_bps"] = worse / BASIS_POINT
     table["delay_seconds"] = [_seconds(order.opens_at, order.filled_at) for order in orders]
     table["timing"] = np.select(
         [
             matched["split"].eq(True),
+            matched["no_open"].eq(True),  # The simulation filled at the close, hours later.
             table.duplicated(["date", "symbol"]),
             np.array([_seconds(order.opens_at, order.sent_at) >= 0 for order in orders], bool),
         ],
-        ["a split day", "a second leg", "later in the day"],
+        ["a split day", "a day with no open", "a second leg", "later in the day"],
         AT_THE_OPEN,
     )
     return table.drop(columns=["run_id", "opens_at"])

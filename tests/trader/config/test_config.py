@@ -180,3 +180,7 @@ def test_a_slip_in_a_config_gets_its_own_remedy(line, remedy):
     Path("slip.toml").write_text(f"[positions]\n{line}\n", "utf-8")
     with pytest.raises(InputError, match=remedy):
         read_config("slip.toml").settings()
+
+
+def test_symbols_may_be_typed_without_brackets():
+    assert read_config({}, ["data.symbols=SPY, QQQ"]).settings().data.symbols == ["SPY", "QQQ"]

@@ -66,6 +66,16 @@ def test_each_fill_stands_beside_its_simulated_one(desk, cli):
     assert "as last seen" in cli("broker", "status", desk.config).out
 
 
+def test_a_simulated_fill_at_the_close_is_left_out_of_the_mean_slippage(open_desk):
+    bars = simulate(50, "A", dividends=False)["A"]
+    desk = open_desk(frames={"A": bars.assign(Open=bars["Close"].shift().bfill())})
+    trader.broker.link(desk.config)
+    desk.sync()
+    desk.evening()
+    books = trader.broker.status(desk.config)
+    assert (books.orders["timing"].tolist(), books.notes()) == (["a day with no open"], [])
+
+
 def test_a_reversals_second_order_waits_for_the_first_and_for_the_position(desk):
     desk.until_a_reversal()
     broker, before = desk.broker, desk.broker.held()
