@@ -1,4 +1,4 @@
-"""A year at a broker that fails in every way, with a process that keeps being killed."""
+"""Days at a broker that fails in every way, with a process that keeps being killed."""
 
 import os
 import random
@@ -13,7 +13,6 @@ from storage.database import Database
 from trader.mirror.alpaca import BrokerError
 from trader.mirror.goal import Goal
 
-DAYS, KILLS = 252, 100
 FAULTS = ["after:504", "after:drop", "after:429", "500", "drop", "429"]
 
 
@@ -44,15 +43,15 @@ def killed_sync(desk, requests, answered):
     return os.WIFSIGNALED(status)
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
-def test_no_order_is_doubled_and_positions_converge_after_every_fault(open_desk):
-    desk, chance = open_desk(DAYS), random.Random(0)
+def survive(desk, days, most_kills):
+    """Check every day, and return the kills made and the days that mended an earlier fault."""
+    chance = random.Random(0)
     broker, kills, mended = desk.broker, 0, 0
     trader.broker.link(desk.config)
 
     def troubled_sync(refusing):
         nonlocal kills
-        if kills < KILLS and chance.random() < 0.4:
+        if kills < most_kills and chance.random() < 0.4:
             kills += killed_sync(desk, chance.randrange(12), chance.random() < 0.6)
         faults = FAULTS + ["403"] * 6 * refusing
         broker.fault = lambda method, _: (
@@ -65,7 +64,7 @@ def test_no_order_is_doubled_and_positions_converge_after_every_fault(open_desk)
         broker.fault = lambda *_: None
 
     behind = False
-    for _ in range(DAYS):
+    for _ in range(days):
         # A refusal or an unfilled rest is only made up the next day, which is then spared them.
         lasting = None if behind else chance.choice(["refusal", "rest", *[None] * 6])
         with Database("trader.db") as database:
@@ -89,5 +88,13 @@ def test_no_order_is_doubled_and_positions_converge_after_every_fault(open_desk)
         behind = broker.held() != targets
         desk.evening()
     assert not broker.posts  # No id that the broker had was even posted again.
-    assert (kills, mended > 10) == (KILLS, True)
     assert trader.paper.verify(desk.config).ok
+    return kills, mended
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+def test_no_order_is_doubled_and_positions_converge_after_every_fault(open_desk):
+    """`benchmarks.mirror` does the same for a year, with 100 kills."""
+    kills, mended = survive(open_desk(25), 25, 10)
+    assert kills == 10
+    assert mended
