@@ -21,7 +21,11 @@ def check(
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """List the bars that a backtest would refuse or repair, and gaps and stale opens."""
+    """List suspect prices and gaps.
+
+    These are the prices that a backtest would refuse or repair, missing days, and opens that
+    repeat the previous close.
+    """
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
     from trader.config.reader import read_config
@@ -62,7 +66,7 @@ def check(
 
 @app.command()
 def revisions(as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -> None:
-    """List what vendors changed after it was first seen."""
+    """List stored prices that the vendor has since changed."""
     from storage import bars
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
@@ -98,7 +102,7 @@ def adopt(
     symbols: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
-    """Use the pending revisions from now on."""
+    """Use the vendor's changed prices from now on."""
     from storage import bars
     from storage.database import Database
     from trader.text.numbers import plural
