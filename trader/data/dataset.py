@@ -197,7 +197,8 @@ def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> It
     if gaps := list(long_gaps("", panel.dates, 2 * STALE_AFTER)):
         spans = [f"{gap.first} to {gap.last}" for gap in gaps]
         yield f"{listed(settings.traded)}: no bars from {listed(spans)}. Positions are held across."
-    yield from screen_notes(listings)
+    first = panel.dates[0].date()
+    yield from screen_notes({name: each.between(first, None) for name, each in listings.items()})
     yield from _open_notes(panel, settings)
     if adjusted := [symbol for symbol, listing in listings.items() if listing.dividends_in_close]:
         yield (

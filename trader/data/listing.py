@@ -58,6 +58,7 @@ class Listing:
                 if each.first <= end and each.last >= start
                 if each.first > opening or each.choices[0] == BAD
             ],
+            doubts=[each for each in self.doubts if start <= each.first <= end],
             halts=self.halts[self.halts.slice_indexer(days.start, days.stop)],
             quoted=None if self.quoted is None else self.quoted.loc[days],
             aligned=None if self.aligned is None else self.aligned.loc[days],

@@ -320,3 +320,9 @@ def test_no_real_file_is_refused():
         for columns in (BAR_COLUMNS, PRICES, ["close", "adj_close"]):
             kept = bars[list(columns)].reindex(columns=BAR_COLUMNS)
             assert refused(screen(symbol, kept)) == [], symbol
+
+
+def test_a_run_notes_no_jump_from_before_its_first_day():
+    prices = {"A": market(1)[15:], "B": shifted(market(columns=PRICES), 0.8, first=10)}
+    notes = trader.backtest(quick(), prices, db=None, jobs=1).summary["notes"]
+    assert notes == [f"The data starts on {DAYS[15].date()}, when A does."]
