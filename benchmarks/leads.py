@@ -24,6 +24,7 @@ PAIRS = [
 # The lag of each planted lead.
 DESIGNS = {"noise": (), "lag 1": (1, 1, 1, 1), "lags 1 to 4": (1, 2, 3, 4)}
 STRENGTH = 0.12
+PCMCI_PANELS = 40  # It takes over a second a panel.
 
 
 def simulate(seed: int, lags: tuple[int, ...], rows: int = ROWS) -> tuple[pd.DataFrame, np.ndarray]:
@@ -64,15 +65,16 @@ def pcmci(returns: pd.DataFrame) -> list[float]:
 
 
 def main() -> None:
-    panels = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    panels = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     methods = [ours, statsmodels] + [pcmci] * bool(find_spec("tigramite"))
     print(f"{panels} panels of {ROWS} rows; false and missed leads are means a panel")
     print(f"{'design':<13}{'method':<13}{'any false':>10}{'false':>7}{'missed':>8}{'errors':>8}")
     for design, lags in DESIGNS.items():
         cases = [simulate(seed, lags) for seed in range(panels)]
-        real = np.array([truth for _, truth in cases])
         for method in methods:
-            found = np.array([q_values(np.array(method(data))) <= 0.05 for data, _ in cases])
+            tried = cases[:PCMCI_PANELS] if method is pcmci else cases
+            found = np.array([q_values(np.array(method(data))) <= 0.05 for data, _ in tried])
+            real = np.array([truth for _, truth in tried])
             false, missed = (found & ~real).sum(axis=1), (real & ~found).sum(axis=1)
             print(
                 f"{design:<13}{method.__name__:<13}{(false > 0).mean():>10.1%}"

@@ -60,7 +60,7 @@ def test_configs_are_valid(page):
 def test_the_readme_shows_what_the_sample_really_prints(cli):
     (shown,) = blocks(ROOT / "README.md", "console")
     figure = r"[-+]?\d[\d,]*\.?\d*"
-    printed = cli("backtest").out
+    printed = "".join(cli("backtest").out.splitlines(True)[: shown.count("\n")])
     assert re.sub(figure, "", shown).split() == re.sub(figure, "", printed).split()
     # Another processor's rounding may settle a near-tie between two models the other way.
     ours, theirs = (

@@ -18,7 +18,7 @@ from trader.analysis.performance import Z_95
 from trader.config.reader import ConfigSource, read_config
 from trader.config.settings import Settings
 from trader.data.dataset import build_dataset, check_series, model_series, untradable_series
-from trader.data.panel import Panel
+from trader.data.panel import STALE_AFTER, Panel
 from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
 from trader.results.leads import Leads
@@ -82,8 +82,11 @@ def leads(
         notes.append(f"Leads are not followed through time. {error}")
     pairs = pd.MultiIndex.from_frame(tests[["leader", "follower"]])
     positions = [returns.columns.get_indexer(tests[role]) for role in ("follower", "leader")]
-    dates = returns.index[_window_ends(len(returns), settings.schedule.window + model.lags)]
-    over_time = pd.DataFrame(inclusion[:, *positions], dates[: len(inclusion)], pairs)
+    ends = _window_ends(len(returns), settings.schedule.window + model.lags)[: len(inclusion)]
+    # A series that has stopped would seem to have lost its leads.
+    stopped = panel.age[1:, panel.columns(series)][ends] > STALE_AFTER
+    inclusion[stopped[:, :, None] | stopped[:, None, :]] = np.nan
+    over_time = pd.DataFrame(inclusion[:, *positions], returns.index[ends], pairs)
     return Leads(
         tests,
         over_time,
