@@ -29,9 +29,13 @@ def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **
         cells[:, position] = values
     head = f"""INSERT INTO {table.name} ("{'", "'.join(names)}") VALUES """
     row = f"({', '.join('?' * len(names))})"
-    for first in range(0, len(cells), ROWS_A_STATEMENT):
-        batch = cells[first : first + ROWS_A_STATEMENT]
-        transaction.exec_driver_sql(head + ", ".join([row] * len(batch)), tuple(batch.flat))
+    whole = len(cells) - len(cells) % ROWS_A_STATEMENT
+    for part, size in ((cells[:whole], ROWS_A_STATEMENT), (cells[whole:], 1)):
+        if len(part):
+            statements = part.reshape(-1, size * len(names)).tolist()
+            transaction.exec_driver_sql(
+                head + ", ".join([row] * size), list(map(tuple, statements))
+            )
 
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:

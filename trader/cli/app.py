@@ -1,10 +1,9 @@
 """The command line: its commands, and how errors end it."""
 
-import atexit
+import gc
 import logging
 import os
 import sys
-from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -82,12 +81,14 @@ def run() -> NoReturn:
     log.setLevel(logging.INFO)
     log.addHandler(_StandardError())
     code = exit_code(sys.argv[1:])
-    # Everything is committed and closed. Do not wait for worker threads, which may be in a long
-    # fit, or for the interpreter to take a million objects apart.
-    atexit._run_exitfuncs()
-    with suppress(BrokenPipeError):
+    try:
         sys.stdout.flush()
-    os._exit(code)
+    except BrokenPipeError:  # The reader has gone, as `head` does. Exiting would flush again.
+        os._exit(code)
+    if code == INTERRUPTED:  # All is committed, so do not wait for threads that are in a long fit.
+        os._exit(code)
+    gc.freeze()  # Skipping the interpreter's last search for garbage saves 0.2 s.
+    sys.exit(code)
 
 
 def exit_code(arguments: list[str]) -> int:

@@ -47,7 +47,7 @@ def test_half_widths_are_their_definition():
 
 def test_a_band_widens_at_once_in_a_storm():
     returns = clustered(700) / 2
-    returns.iloc[-4:] = [[-0.08, -0.07], [0.09, 0.06], [-0.1, -0.05], [0.07, 0.08]]
+    returns.iloc[-4:] = [[-0.06, -0.07], [-0.09, -0.06], [0.05, 0.05], [-0.12, -0.08]]
     calm, stormy = (
         np.ptp(trader.fit(quick(schedule={"window": 250}), closes(each), db=None).next_band["A"])
         for each in (returns[:-4], returns)

@@ -4,8 +4,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +29,6 @@ _MULTIPLIERS = {
     "e9": "b|bn|mrd|mld",
     "e12": "t",
 }
-WORTH_THREADS = 1_000_000  # cells
 _WITH_EXPONENT = r"^-?\d+\.\d+e[-+]?\d+$"
 _COULD_BE_GROUPED = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
@@ -44,11 +41,7 @@ def parse_numbers(
     One decimal mark holds for the whole table. Without `decimal` it is worked out from the cells.
     """
     mark = decimal or _decimal_mark(cells, columns)
-    parse = partial(_parse_column, cells, mark=mark)
-    if len(cells) * len(columns) < WORTH_THREADS:
-        return {column: parse(column) for column in columns}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(columns, pool.map(parse, columns), strict=True))
+    return {column: _parse_column(cells, column, mark=mark) for column in columns}
 
 
 def parse_ratios(cells: Cells, column: int, decimal: DecimalMark | None) -> Floats:
