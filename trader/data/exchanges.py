@@ -36,6 +36,7 @@ _YAHOO_SUFFIXES = {
 # On New York's holidays these trade for some hours, which count towards the next day's bar.
 _US_FUTURES = ("CMES", "IEPA", "us_futures")
 
+_WIDEST = pd.Timestamp(1900, 1, 1), pd.Timestamp(2200, 1, 1)
 _built: dict[str, tuple[int, int, pd.DataFrame]] = {}
 
 
@@ -137,14 +138,20 @@ def _schedule(code: str, first: date, last: date) -> pd.DataFrame:
 def _build(code: str, first_year: int, last_year: int) -> pd.DataFrame:
     import exchange_calendars
 
-    # Only a calendar's class knows its bounds, and only a built calendar gives its class.
-    calendar = type(exchange_calendars.get_calendar(code, start="2021-03-01", end="2021-03-31"))
-    earliest = calendar.bound_min() or pd.Timestamp(1900, 1, 1)
-    latest = calendar.bound_max() or pd.Timestamp(2200, 1, 1)
     year = timedelta(365)
-    start = min(max(pd.Timestamp(first_year, 1, 1), earliest), latest - year)
-    end = max(min(pd.Timestamp(last_year, 12, 31), latest), start + year)
-    schedule = calendar(start=start, end=end).schedule[["open", "close"]]
+
+    def span(earliest: pd.Timestamp, latest: pd.Timestamp) -> tuple[pd.Timestamp, pd.Timestamp]:
+        start = min(max(pd.Timestamp(first_year, 1, 1), earliest), latest - year)
+        return start, max(min(pd.Timestamp(last_year, 12, 31), latest), start + year)
+
+    start, end = span(*_WIDEST)
+    try:
+        calendar = exchange_calendars.get_calendar(code, start, end)
+    except ValueError:  # It covers fewer years, which only a built one can tell. Building is slow.
+        calendar = exchange_calendars.get_calendar(code, "2021-03-01", "2021-03-31")
+        start, end = span(calendar.bound_min() or _WIDEST[0], calendar.bound_max() or _WIDEST[1])
+        calendar = exchange_calendars.get_calendar(code, start, end)
+    schedule = calendar.schedule[["open", "close"]]
     if code in _US_FUTURES:
         return schedule[schedule.index.isin(sessions(NEW_YORK, start, end))]
     return schedule

@@ -1,4 +1,4 @@
-"""Large files take threaded paths, which must read and refuse exactly as the plain ones do."""
+"""Large files are read on threads, which must read and refuse exactly as one thread does."""
 
 from pathlib import Path
 
@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 
 from trader.core.errors import InputError
-from trader.data.files import delimited, numbers, read_price_file
+from trader.data.files import delimited, read_price_file
 
 
 @pytest.mark.parametrize("title", ["", "My closes\n"])
 def test_threads_change_neither_values_nor_line_numbers(monkeypatch, title):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(numbers, "WORTH_THREADS", 0)
     dates = pd.bdate_range("2020-01-01", periods=400, name="date")
     closes = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (400, 2)), dates, ["A", "B"])
     path = Path("wide.csv")
