@@ -37,6 +37,7 @@ class Database:
         self.path = None if path is None else Path(path).absolute()
         if not create and not (self.path and self.path.exists()):
             raise StorageError(f"There is no database at {self.path}. Check --db.")
+        self._create = create
         self._read_only = read_only or bool(self.path and _write_protected(self.path))
         self._private_copy: sqlite3.Connection | None = None
         self._snapshot: Connection | None = None
@@ -100,6 +101,8 @@ class Database:
         address = self.path.as_uri() if self.path else ":memory:"
         if self.path and _sealed(self.path):
             address += "?immutable=1"
+        elif self.path and not self._create:  # It may have been moved since it was looked for.
+            address += "?mode=rw"
         connection = _open(address)
         connection.execute("PRAGMA foreign_keys = ON")
         # Unlike mode=ro, this lets the last reader remove the log that SQLite made for it.

@@ -124,7 +124,9 @@ async function draw(chart) {
   if (isTimeline(layout)) showPeriod(traces, layout);
   layout.template = { layout: theme(innerWidth < 540) };
   layout.width = chart.clientWidth;
-  const config = { displayModeBar: false, showTips: false, doubleClick: isTimeline(layout) ? "autosize" : "reset" };
+  // plotly would take the two fingers of a quick pinch for a double tap, and undo the pinch.
+  const doubleClick = touch ? false : isTimeline(layout) ? "autosize" : "reset";
+  const config = { displayModeBar: false, showTips: false, doubleClick };
   await Plotly.react(chart, traces, layout, config);
   if (isNew) listen(chart);
 }
