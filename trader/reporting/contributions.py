@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from trader.text.numbers import plural
 from trader.analysis.wording import period_name
 from trader.config.settings import Settings
 from trader.data.panel import Panel
 from trader.engine.horizon import held_days, held_steps, misses_next_day
 from trader.reporting.fits import UsedFit
+from trader.text.numbers import plural
 
 
 @dataclass(frozen=True)
