@@ -160,6 +160,7 @@ def test_a_forecaster_that_exits_or_hangs_holds_up_no_other_account(service, mon
 
     Path("exit").rename("hang")
     monkeypatch.setattr("trader.accounts.service.HUNG_SECONDS", 0.5)
+    service("2024-06-04 17:00")  # So that no turn still runs under the old limit.
     try:
         reached = service("2024-06-05 17:00", hung=["moody"])
         assert reached == {"moody": "2024-06-03", "account": "2024-06-05"}
