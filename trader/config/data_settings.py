@@ -7,19 +7,15 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from strategies.rules import SettingsTable
 from trader.config.declarations import Declarations
-from trader.config.fields import Day, Names
+from trader.config.fields import Day, Paths, Symbols
 from trader.config.file_format import FileFormat
 
 Transform = Literal["return", "difference", "level"]
 Frequency = Literal["as-given", "weekly", "monthly"]
 
 MAX_DELAY = 260
-_RELEASE = re.compile(
-    r"(?P<period>period)(?: *\+ *(?P<later>\d{1,3}) *days?)?|(?P<days>\d{1,3}) *days?"
-)
-_DERIVED = re.compile(
-    r"(.+)\.(?:(overnight|intraday|range|volume_change)|(return|volatility)_([1-9]\d{0,3}))"
-)
+_RELEASE = r"(?P<period>period)(?: *\+ *(?P<later>\d{1,3}) *days?)?|(?P<days>\d{1,3}) *days?"
+_DERIVED = r"(.+)\.(?:(overnight|intraday|range|volume_change)|(return|volatility)_([1-9]\d{0,3}))"
 
 
 class Release(NamedTuple):
@@ -33,7 +29,7 @@ class Release(NamedTuple):
     def of(cls, delay: object) -> Self:
         if type(delay) is int and 0 <= delay <= MAX_DELAY:
             return cls(trading_days=delay)
-        if isinstance(delay, str) and (match := _RELEASE.fullmatch(delay)):
+        if isinstance(delay, str) and (match := re.fullmatch(_RELEASE, delay)):
             return cls(bool(match["period"]), int(match["later"] or match["days"] or 0))
         raise ValueError(
             f'use a count of trading days up to {MAX_DELAY}, "period", "period + 15 days"'
@@ -51,10 +47,10 @@ class Derived(NamedTuple):
 
     @classmethod
     def of(cls, name: str) -> Self:
-        if match := _DERIVED.fullmatch(name):
+        if match := re.fullmatch(_DERIVED, name):
             return cls(name, match[1], match[2] or match[3], int(match[4] or 0))
         raise ValueError(
-            f"{name} is no derived series. Write a symbol, a dot and one of overnight, intraday,"
+            f"{name} is not a derived series. Write a symbol, a dot and one of overnight, intraday,"
             " range, volume_change, return_N or volatility_N, as in SPY.return_20"
         )
 
@@ -67,11 +63,11 @@ def _checked_delay(delay: object) -> object:
 
 
 class Data(SettingsTable):
-    files: Names = Field([], description="price files, relative to this file; globs allowed")
-    symbols: Names = Field(
+    files: Paths = Field([], description="price files, relative to this file; globs allowed")
+    symbols: Symbols = Field(
         [], description="downloaded from Yahoo; with no files or symbols, the sample is used"
     )
-    only: Names = Field([], description="use just these of the files' symbols")
+    only: Symbols = Field([], description="use just these of the files' symbols")
     start: Day | None = Field(None, description="first day of data used")
     end: Day | None = Field(None, description="last day of data used")
     offline: bool = Field(False, description="use what is stored from Yahoo, and fetch nothing")
@@ -82,7 +78,7 @@ class Data(SettingsTable):
     transform: dict[str, Transform] = Field(
         {}, description="by symbol; difference suits yields, and level a VIX or an indicator"
     )
-    derived: Names = Field(
+    derived: Symbols = Field(
         [], description='predictors made from bars, such as "SPY.range" or "SPY.return_20"'
     )
     delay: dict[str, Annotated[int | str, BeforeValidator(_checked_delay)]] = Field(
@@ -94,13 +90,13 @@ class Data(SettingsTable):
     exchange: dict[str, str] = Field(
         {}, description="by symbol: a calendar's code, such as XNYS, XTKS or 24/7"
     )
-    unadjusted: Names = Field(
+    unadjusted: Symbols = Field(
         [], description="symbols whose closes do not already include the dividends in their file"
     )
     declare: Declarations = Field(
         {}, description='by symbol and date: "real", "bad", "bad-dividend" or a split such as "2:1"'
     )
-    format: FileFormat = Field(default_factory=FileFormat)
+    format: FileFormat = Field({}, validate_default=True)
 
     def transform_of(self, symbol: str) -> Transform:
         return self.transform.get(symbol, self.changes)
@@ -109,7 +105,7 @@ class Data(SettingsTable):
         return Release.of(self.delay.get(symbol, 0))
 
     def parts_of(self, symbol: str) -> list[str]:
-        """The series that stand for a symbol in a model: its night and its day, or else itself."""
+        """A symbol's overnight and intraday returns if both are derived, else the symbol itself."""
         parts = [f"{symbol}.overnight", f"{symbol}.intraday"]
         return parts if all(part in self.derived for part in parts) else [symbol]
 

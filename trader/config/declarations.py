@@ -1,9 +1,10 @@
 """What a user can declare about a bar that the data screen refuses."""
 
-from datetime import date
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator
+
+from trader.config.fields import as_day
 
 REAL, BAD, BAD_DIVIDEND = "real", "bad", "bad-dividend"
 
@@ -17,7 +18,8 @@ def split_ratio(declaration: str) -> float | None:
     return new / old if all(1e-9 < term < 1e9 for term in (new, old)) else None
 
 
-def _declaration(text: str) -> str:
+def _declaration(value: object) -> str:
+    text = str(value)
     if text not in (REAL, BAD, BAD_DIVIDEND) and split_ratio(text) is None:
         raise ValueError(
             f'write "{REAL}", "{BAD}", "{BAD_DIVIDEND}", or a split as new:old shares, like "2:1"'
@@ -26,14 +28,11 @@ def _declaration(text: str) -> str:
 
 
 def _iso_date(value: object) -> str:
-    try:
-        return date.fromisoformat(str(value).removesuffix(" 00:00:00")).isoformat()
-    except ValueError:
-        raise ValueError("write the date as 2020-12-31") from None
+    return as_day(value).isoformat()
 
 
 # By symbol, then by date. The dates stay text, since TOML and JSON have no other kind of key.
 Declarations = dict[
     str,
-    dict[Annotated[str, BeforeValidator(_iso_date)], Annotated[str, AfterValidator(_declaration)]],
+    dict[Annotated[str, BeforeValidator(_iso_date)], Annotated[str, BeforeValidator(_declaration)]],
 ]

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
+from strategies.rules import SettingsTable
+from trader.config.fields import Name
 from trader.config.overrides import apply_overrides
 from trader.config.validation import validated
 from trader.core.errors import InputError
@@ -17,10 +19,8 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
 
 
-class FileFormat(BaseModel):
+class FileFormat(SettingsTable):
     """How to read price files. Whatever is left unset is worked out from each file."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     date_order: DateOrder | None = Field(
         None, description='Order of day, month and year in 01/02/03: "dmy", "mdy" or "ymd".'
@@ -32,7 +32,7 @@ class FileFormat(BaseModel):
     timezone: str | None = Field(
         None, description='The exchange\'s time zone, for bars stamped in UTC: "Asia/Tokyo".'
     )
-    sheet: str | None = Field(None, description="The workbook's sheet that holds the prices.")
+    sheet: Name | None = Field(None, description="The workbook's sheet that holds the prices.")
     encoding: str | None = Field(None, description='The text encoding, such as "cp1251".')
 
     @field_validator("timezone")
@@ -41,7 +41,7 @@ class FileFormat(BaseModel):
         try:
             return name if name is None else ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
-            raise ValueError(f'{name!r} is no time zone; write one like "Asia/Tokyo"') from None
+            raise ValueError(f'{name!r} is not a time zone; write one like "Asia/Tokyo"') from None
 
     @field_validator("encoding")
     @classmethod
@@ -49,11 +49,11 @@ class FileFormat(BaseModel):
         try:
             "a".encode(name or "utf-8")
         except (LookupError, ValueError):
-            raise ValueError(f'{name!r} is no encoding; write one like "cp1252"') from None
+            raise ValueError(f'{name!r} is not an encoding; write one like "cp1252"') from None
         return name
 
 
-DEFAULT_FORMAT = FileFormat()
+DEFAULT_FORMAT = FileFormat.model_construct()  # which builds no schema on import
 
 
 def format_from_overrides(overrides: Iterable[str]) -> FileFormat:

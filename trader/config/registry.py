@@ -1,30 +1,30 @@
 """From a `[model]` table to the forecasters that it names."""
 
-import importlib
 import logging
+import pkgutil
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from models.custom import Custom
-from models.estimator import Estimator
 from models.forecaster import AnyForecaster, Fit, Floats, Forecaster
 from storage.errors import StorageError
 from strategies.rules import SettingsTable
 from trader.config.settings import Settings
 from trader.config.user_models import (
+    ESTIMATOR,
     HASHES,
     OBJECT,
     CustomOptions,
     EstimatorOptions,
     build_user_model,
-    located,
     object_table,
+    with_code_hashes,
 )
 from trader.config.validation import dotted_keys, nearest, unknown_key, validated
 from trader.core.errors import InputError
@@ -43,6 +43,8 @@ BUILT_IN = {
     "xgboost-var": "models.boosted:BoostedVAR",
     "long": "models.long:AlwaysLong",
 }
+# The classes that wrap users' own models, by the kind under which their fits are stored.
+ADAPTERS = {"custom": "models.custom:Custom", ESTIMATOR: "models.estimator:Estimator"}
 # A kind such as "sklearn.linear_model.Ridge" is short for the kind "estimator" with that class.
 DOTTED_CLASS = re.compile(r"\w+(\.\w+)*\.[A-Z]\w*")
 
@@ -79,12 +81,12 @@ class Lineup:
         return np.asarray(forecasts.mean(axis=0))
 
 
+@cache
 def forecaster_class(kind: str) -> type[AnyForecaster]:
     if kind not in BUILT_IN:
-        choices = nearest(kind, [*BUILT_IN, ENSEMBLE, Estimator.kind])
+        choices = nearest(kind, [*BUILT_IN, ENSEMBLE, ESTIMATOR])
         raise InputError(f'Unknown model.kind {kind}. {choices} Your own is "file.py:Class".')
-    module, name = BUILT_IN[kind].split(":")
-    found: type[AnyForecaster] = getattr(importlib.import_module(module), name)
+    found: type[AnyForecaster] = pkgutil.resolve_name(BUILT_IN[kind])
     return found
 
 
@@ -92,19 +94,21 @@ def settings_class(kind: str) -> type[BaseModel]:
     """The schema of the keys that a kind takes."""
     if kind.startswith(OBJECT) or ".py:" in kind:
         return CustomOptions
-    if kind == Estimator.kind:
+    if kind == ESTIMATOR:
         return EstimatorOptions
     return EnsembleOptions if kind == ENSEMBLE else forecaster_class(kind)
 
 
 def load_fit(kind: str, data: str) -> Fit:
     """Read a stored fit. This runs none of a user's code."""
-    users: dict[str, type[AnyForecaster]] = {Custom.kind: Custom, Estimator.kind: Estimator}
-    forecaster = users.get(kind) or forecaster_class(kind)
+    forecaster = (
+        pkgutil.resolve_name(ADAPTERS[kind]) if kind in ADAPTERS else forecaster_class(kind)
+    )
     try:
-        return forecaster.fit_type.model_validate_json(data)
+        fit: Fit = forecaster.fit_type.model_validate_json(data)
     except ValidationError:
         raise StorageError(f"A stored {kind} model is damaged. Restore a backup.") from None
+    return fit
 
 
 def runs_user_code(resolved: Mapping[str, Any]) -> bool:
@@ -114,7 +118,7 @@ def runs_user_code(resolved: Mapping[str, Any]) -> bool:
 
 def model_keys() -> list[str]:
     """Every key that some kind takes."""
-    tables = map(settings_class, [*BUILT_IN, ENSEMBLE, Estimator.kind])
+    tables = map(settings_class, [*BUILT_IN, ENSEMBLE, ESTIMATOR])
     names = dict.fromkeys(name for table in tables for name in table.model_fields)
     return [f"model.{name}" for name in ("kind", *names)]
 
@@ -124,7 +128,7 @@ def model_table(model: object) -> dict[str, Any]:
     if isinstance(model, str):
         return {"kind": model}
     if isinstance(model, Mapping):
-        return {"kind": Estimator.kind, **model} if "estimator" in model else dict(model)
+        return {"kind": ESTIMATOR, **model} if "estimator" in model else dict(model)
     built_in = model if isinstance(model, type) else type(model)
     if f"{built_in.__module__}:{built_in.__name__}" not in BUILT_IN.values():
         return object_table(model)
@@ -163,7 +167,7 @@ def build_lineup(resolved: Mapping[str, Any]) -> Lineup:
 def _resolve(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     kind = str(model_table(table).get("kind", DEFAULT_KIND))
     if DOTTED_CLASS.fullmatch(kind):
-        kind, table = Estimator.kind, {**table, "estimator": kind}
+        kind, table = ESTIMATOR, {**table, "estimator": kind}
     if kind == ENSEMBLE and isinstance(members := table.get("members"), list):
         objects_named = [model_table(each) if hasattr(each, "fit") else each for each in members]
         table = {**table, "members": objects_named}
@@ -173,7 +177,7 @@ def _resolve(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if kind == ENSEMBLE:
         members = [_resolve_member(member, table, folder) for member in resolved["members"]]
         return resolved | {"members": members}
-    return resolved if kind in BUILT_IN else located(resolved, table, folder)
+    return resolved if kind in BUILT_IN else with_code_hashes(resolved, table, folder)
 
 
 def _resolve_member(

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from strategies.rules import Costs, Fill, Positions, SettingsTable
 from trader.config.data_settings import Data
-from trader.config.fields import Day, Names
+from trader.config.fields import Day, Name, Symbols
 from trader.config.paper_settings import Paper
 from trader.config.schedule_settings import Schedule
 
 
 class Trading(SettingsTable):
-    targets: Names = Field([], description='symbols to trade, or "all"; default: the first')
-    instruments: dict[str, str] = Field({}, description="forecast one symbol, trade another")
+    targets: Symbols = Field([], description='symbols to trade, or "all"; default: the first')
+    instruments: dict[str, Name] = Field({}, description="forecast one symbol, trade another")
     fill: Fill = Field(
         "next-open",
         description="when orders fill: next-open, next-close or same-close (untradable)",
@@ -23,7 +23,7 @@ class Trading(SettingsTable):
     start: Day | None = Field(
         None, description="first signal; default: the first full window, or an account's first step"
     )
-    benchmark: str | None = Field(
+    benchmark: Name | None = Field(
         None, description="a symbol in the data to compare with; default: the targets"
     )
     holdout: Day | None = Field(
@@ -32,14 +32,17 @@ class Trading(SettingsTable):
 
 
 class Settings(SettingsTable):
-    name: str = Field("sample", min_length=1, max_length=100, description="names the paper account")
-    data: Data = Field(default_factory=Data)
+    name: Name = Field(
+        "sample", min_length=1, max_length=100, description="names the paper account"
+    )
+    # A default of {} is validated by this schema. A factory would build a second one for its table.
+    data: Data = Field({}, validate_default=True)
     model: dict[str, Any] = Field(default_factory=dict)
-    schedule: Schedule = Field(default_factory=Schedule)
-    trading: Trading = Field(default_factory=Trading)
-    positions: Positions = Field(default_factory=Positions)
-    costs: Costs = Field(default_factory=Costs)
-    paper: Paper = Field(default_factory=Paper)
+    schedule: Schedule = Field({}, validate_default=True)
+    trading: Trading = Field({}, validate_default=True)
+    positions: Positions = Field({}, validate_default=True)
+    costs: Costs = Field({}, validate_default=True)
+    paper: Paper = Field({}, validate_default=True)
 
     @property
     def traded(self) -> list[str]:
@@ -51,7 +54,7 @@ class Settings(SettingsTable):
         return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
 
     def flat(self) -> dict[str, Any]:
-        """Plain values by dotted key."""
+        """JSON values by dotted key, such as "schedule.window"."""
         plain = self.model_dump(mode="json")
         return {"name": plain.pop("name")} | {
             f"{section}.{key}": value
@@ -60,7 +63,7 @@ class Settings(SettingsTable):
         }
 
     def __repr__(self) -> str:
-        """The model, and whatever else is not at its default, a key a line."""
+        """The model, and whatever else is not at its default, one key per line."""
         defaults = type(self)().flat()
         changed = {key: value for key, value in self.flat().items() if value != defaults.get(key)}
         return "\n".join(

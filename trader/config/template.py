@@ -8,11 +8,7 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel
 
-from trader.config.registry import (
-    BUILT_IN,
-    ENSEMBLE,
-    settings_class,
-)
+from trader.config.registry import BUILT_IN, ENSEMBLE, settings_class
 from trader.config.settings import Settings
 
 KIND_COMMENT = f'{", ".join([*BUILT_IN, ENSEMBLE, "estimator"])} or "file.py:Class"'
@@ -105,7 +101,8 @@ def _comment(text: str) -> list[str]:
 
 
 def _assignment(key: str, value: Any) -> str:
-    return f"{tomli_w.dumps({key: 0}).removesuffix('0' + chr(10))}{_inline(value)}"
+    quoted_key = tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+    return f"{quoted_key} = {_inline(value)}"
 
 
 def _inline(value: Any) -> str:

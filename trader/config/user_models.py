@@ -15,14 +15,11 @@ from typing import Any
 
 from pydantic import Field, JsonValue
 
-from models.custom import Custom
-from models.estimator import Estimator
-from models.estimator_names import described
-from models.fingerprint import fingerprint, imports_digest, modules_digest
 from models.forecaster import AnyForecaster
 from strategies.rules import SettingsTable
 from trader.core.errors import InputError
 
+ESTIMATOR = "estimator"
 # Starts the name of an object, as in "python:Momentum".
 OBJECT = "python:"
 # The keys that are set for the user, and that identify the code.
@@ -46,6 +43,9 @@ class EstimatorOptions(SettingsTable):
 
 def object_table(model: Any) -> dict[str, Any]:
     """The table of an estimator or a forecaster. It is copied, so later changes do not count."""
+    from models.estimator_names import described
+    from models.fingerprint import fingerprint
+
     is_class = isinstance(model, type)
     name = (model if is_class else type(model)).__name__
     is_estimator = hasattr(model, "predict") and not hasattr(model, "forecast")
@@ -55,7 +55,7 @@ def object_table(model: Any) -> dict[str, Any]:
             " a forecaster with fit and forecast, such as trader.VAR()."
         )
     if is_estimator and not is_class and (table := described(model)):
-        return {"kind": Estimator.kind, **table}
+        return {"kind": ESTIMATOR, **table}
     try:
         kept = copy.deepcopy(model)
         digest = fingerprint(kept)
@@ -67,11 +67,15 @@ def object_table(model: Any) -> dict[str, Any]:
     _objects[digest] = kept
     named = {"estimator" if is_estimator else "kind": OBJECT + name, "digest": digest}
     # A class takes the config's options, and an object has its own.
-    return {"kind": Estimator.kind} | named | ({} if is_class else {"options": {}})
+    return {"kind": ESTIMATOR} | named | ({} if is_class else {"options": {}})
 
 
-def located(table: dict[str, Any], given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def with_code_hashes(
+    table: dict[str, Any], given: Mapping[str, Any], folder: Path
+) -> dict[str, Any]:
     """A validated table with an absolute path, and with hashes of the code as it is now."""
+    from models.fingerprint import imports_digest, modules_digest
+
     key = _naming_key(table)
     if table[key].startswith(OBJECT):
         return table | {"digest": given.get("digest", "")}
@@ -83,12 +87,17 @@ def located(table: dict[str, Any], given: Mapping[str, Any], folder: Path) -> di
         path = (folder / Path(file).expanduser()).resolve()
         source = _read_source(path, key)
         table = table | {key: f"{path}:{name}"}
-        hashes = {"digest": _digest(source), "imports": imports_digest(source)}
+        digest = hashlib.sha256(source.encode()).hexdigest()[:16]
+        hashes = {"digest": digest, "imports": imports_digest(source)}
     return table | {name: digest for name, digest in hashes.items() if digest}
 
 
 def build_user_model(table: Mapping[str, Any]) -> AnyForecaster:
-    """Refuses code that has changed since the table was made. It still runs none."""
+    """Build the forecaster without running its code. Code that has changed since is refused."""
+    from models.custom import Custom
+    from models.estimator import Estimator
+    from models.fingerprint import fingerprint
+
     key = _naming_key(table)
     fields = {"source": "", "class_name": table[key], "dependencies": table.get("imports", "")}
     if table[key].startswith(OBJECT):
@@ -102,7 +111,7 @@ def build_user_model(table: Mapping[str, Any]) -> AnyForecaster:
         fields |= {"class_name": name, "dependencies": fingerprint(prototype)}
         fields["prototype"] = prototype
     else:
-        now = located(dict(table), {}, Path())
+        now = with_code_hashes(dict(table), {}, Path())
         if any(now.get(name) != table[name] for name in HASHES if name in table):
             raise InputError(
                 f"{table[key]}, or a module that it imports, has changed since these settings were"
@@ -117,7 +126,7 @@ def build_user_model(table: Mapping[str, Any]) -> AnyForecaster:
 
 
 def _naming_key(table: Mapping[str, Any]) -> str:
-    return "estimator" if table["kind"] == Estimator.kind else "kind"
+    return "estimator" if table["kind"] == ESTIMATOR else "kind"
 
 
 def _read_source(path: Path, key: str) -> str:
@@ -126,7 +135,3 @@ def _read_source(path: Path, key: str) -> str:
             return file.read()
     except (OSError, SyntaxError, UnicodeError) as error:
         raise InputError(f"Cannot read the file in model.{key}: {error}") from None
-
-
-def _digest(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:16]

@@ -1,22 +1,31 @@
 """Turns pydantic's complaints into messages that name the key and the remedy."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from trader.config.fields import NUMBER_ADVICE
 from trader.core.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
-# By pydantic's type of error, where its own words speak of Python.
+# By pydantic's type of error, where its own words speak of Python. Braces take the error's context.
 REASONS = {
-    "float_parsing": NUMBER_ADVICE,
-    "int_parsing": "write a whole number, such as 1000",
-    "bool_parsing": "write true or false",
-    **dict.fromkeys(("list_type", "tuple_type"), "it must be a list, in square brackets"),
-    **dict.fromkeys(("dict_type", "model_type"), "it must be a table of keys and values"),
+    **dict.fromkeys(("float_parsing", "float_type", "finite_number"), NUMBER_ADVICE),
+    **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "write one whole number"),
+    **dict.fromkeys(("bool_parsing", "bool_type"), "write true or false"),
+    **dict.fromkeys(("list_type", "tuple_type"), "write a list, in square brackets"),
+    "string_type": "write one name, in quotes",
+    "string_too_short": "it cannot be empty",
+    "string_too_long": "it can have at most {max_length} characters",
+    "too_short": "list at least {min_length}",
+    "too_long": "list at most {max_length}",
+    "greater_than_equal": "it must be at least {ge:,.15g}",
+    "less_than_equal": "it must be at most {le:,.15g}",
+    "dict_type": "write names with their values, as in {{ NAME = value }}",
+    "model_type": "it is a section, so set one of the keys in it",
 }
 
 
@@ -57,27 +66,47 @@ def validated(
         built = model.model_validate(raw)
     except ValidationError as invalid:
         valid = [*dotted_keys(model, prefix), *also]
-        problems = []
+        # A value that fits none of several types has an error for each. The first will do.
+        problems: dict[str, str] = {}
         for error in invalid.errors():
-            key = (prefix + ".".join(map(str, error["loc"]))).rstrip(".")
-            reason = error["msg"].removeprefix("Value error, ").rstrip(".")
-            reason = REASONS.get(error["type"], reason.replace("Input should be", "it must be"))
-            if error["type"] == "extra_forbidden":
-                problems.append(unknown_key(key, valid))
-            elif isinstance(error["input"], dict):
-                problems.append(f"{key}: {reason}.".removeprefix(": "))
-            else:
-                problems.append(f"{key} = {str(error['input'])[:60]}: {reason}.")
-        raise InputError("\n".join(problems[:10])) from None
-    _refuse_switched_numbers(built, raw, prefix)
+            key = (prefix + ".".join(_written_path(raw, error["loc"]))).rstrip(".")
+            is_unknown = error["type"] == "extra_forbidden"
+            problems.setdefault(
+                key, unknown_key(key, valid) if is_unknown else _problem(key, error)
+            )
+        raise InputError("\n".join(list(problems.values())[:10])) from None
+    _refuse_booleans_as_numbers(built, raw, prefix)
     return built
 
 
-def _refuse_switched_numbers(built: BaseModel, raw: Mapping[str, Any], prefix: str) -> None:
+def _written_path(value: Any, location: tuple[int | str, ...]) -> Iterator[str]:
+    """The keys that lead to an error, without the names of types that pydantic adds."""
+    for part in location:
+        if not isinstance(value, Mapping) or part not in value:
+            return
+        yield str(part)
+        value = value[part]
+
+
+def _problem(key: str, error: ErrorDetails) -> str:
+    if error["type"] in REASONS:
+        reason = REASONS[error["type"]].format_map(error.get("ctx", {}))
+    else:
+        reason = error["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
+    is_key = error["loc"][-1:] == ("[key]",)
+    if is_key or isinstance(error["input"], dict):
+        # An unquoted BRK.B is read as a key B inside a table BRK.
+        is_dotted = key.count(".") > 1 and isinstance(error["input"], dict)
+        advice = ' Put a symbol that contains a dot in quotes, as in "BRK.B".' if is_dotted else ""
+        return f"{key}: {reason.rstrip('.')}.{advice}".removeprefix(": ")
+    return f"{key} = {str(error['input'])[:60]}: {reason.rstrip('.')}."
+
+
+def _refuse_booleans_as_numbers(built: object, raw: Mapping[str, Any], prefix: str) -> None:
     """pydantic reads true as 1, which would make `volatility = true` a target of 100%."""
     for key, given in raw.items():
-        value = getattr(built, key, None)
-        if isinstance(value, BaseModel) and isinstance(given, Mapping):
-            _refuse_switched_numbers(value, given, f"{prefix}{key}.")
+        value = built.get(key) if isinstance(built, dict) else getattr(built, str(key), None)
+        if isinstance(given, Mapping):
+            _refuse_booleans_as_numbers(value, given, f"{prefix}{key}.")
         elif isinstance(given, bool) and type(value) in (int, float):
             raise InputError(f"{prefix}{key} takes a number, not true or false.")

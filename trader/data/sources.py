@@ -19,7 +19,6 @@ from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.bars import COLUMNS
 from trader.data.dataset import resolve_targets
-from trader.data.downloads import YahooFeed
 from trader.data.exchanges import exchange_by_name, exchange_code
 from trader.data.files.layout import Features
 from trader.data.files.reader import VendorSeries, file_series, file_stem, frame_series
@@ -27,7 +26,6 @@ from trader.data.listing import Listing
 from trader.data.opens import NextOpen
 from trader.data.screen import refusal, screen
 from trader.data.screen.findings import POSSIBLE_SPLIT
-from trader.text.progress import track
 
 __all__ = ["Listing", "Prices", "load_listings", "screened_listings"]
 
@@ -82,9 +80,13 @@ def screened_listings(
         symbol: _listing(symbol, source, data, symbol in priced)
         for symbol, source in sources.items()
     }
-    for symbol in track(downloads, len(downloads), "Downloading"):
-        feed = YahooFeed(database, symbol, settings, symbol in priced)
-        listings[symbol] = feed.live(since) if live_from else feed.history()
+    if downloads:
+        from trader.data.downloads import YahooFeed
+        from trader.text.progress import track
+
+        for symbol in track(downloads, len(downloads), "Downloading"):
+            feed = YahooFeed(database, symbol, settings, symbol in priced)
+            listings[symbol] = feed.live(since) if live_from else feed.history()
     return {symbol: _placed(symbol, each, data, live_from) for symbol, each in listings.items()}
 
 

@@ -182,5 +182,31 @@ def test_a_slip_in_a_config_gets_its_own_remedy(line, remedy):
         read_config("slip.toml").settings()
 
 
-def test_symbols_may_be_typed_without_brackets():
-    assert read_config({}, ["data.symbols=SPY, QQQ"]).settings().data.symbols == ["SPY", "QQQ"]
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("data.end=2023-04-30T10:00:00", "such as 2023-04-30, without a time."),
+        ("data.end=1023-04-30", "data.end = 1023-04-30: the year must be from 1700"),
+        ("data.declare.A.04/04/2023=bad", "data.declare.A.04/04/2023: write a date as year-"),
+        ("data.declare.A.2023-04-04=2", "a split as new:old shares"),
+        ("data.delay.BRK.B=1", 'in quotes, as in "BRK.B"'),
+        ("data.transform=level", "as in { NAME = value }"),
+        ("data.format.columns.close=[1]", "data.format.columns.close = [1]: write one name"),
+        ("name=", "it cannot be empty"),
+        ("schedule.window=250.5", "write one whole number"),
+        ("schedule.window=0", "it must be at least 1."),
+        ("positions.weights.A=true", "positions.weights.A takes a number"),
+        ("model={kind=ensemble,members=[var]}", "list at least 2"),
+    ],
+)
+def test_a_slip_in_an_override_gets_one_line_with_the_remedy(override, message):
+    with pytest.raises(InputError, match=re.escape(message)) as raised:
+        read_config({}, [override]).settings()
+    assert "\n" not in str(raised.value)
+
+
+def test_symbols_may_be_typed_without_brackets_or_quotes():
+    overrides = ["data.symbols=SPY, QQQ", "trading.targets=SPY,QQQ", "trading.benchmark=7203"]
+    found = read_config({}, overrides).settings()
+    assert found.data.symbols == found.trading.targets == ["SPY", "QQQ"]
+    assert found.trading.benchmark == "7203"

@@ -40,8 +40,8 @@ def test_json_has_null_for_missing_values_and_follows_the_column_map(run):
         ("model.lags=3", "only data.format"),
         ("data.format.decimals=,", "Did you mean data.format.decimal?"),
         ("data.format.date_order=dym", "date_order = dym: .*'dmy'"),
-        ("data.format.timezone=Tokyo", "no time zone"),
-        ("data.format.encoding=klingon", "no encoding"),
+        ("data.format.timezone=Tokyo", "not a time zone"),
+        ("data.format.encoding=klingon", "not an encoding"),
     ],
 )
 def test_bad_setting_is_named(run, setting, message):
