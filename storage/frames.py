@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import Date, Double, Select, Table
 
 from storage.database import Transaction
@@ -17,25 +18,40 @@ def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **
     """Insert each row, with the `fixed` columns added. NaN becomes NULL."""
     if frame.empty:
         return
-    names = [*fixed, *frame.columns]
+    literals = {name: str(value) for name, value in fixed.items()}
+    bound = {}
+    for name, column in frame.items():
+        if literal := _only_value(column):
+            literals[name] = literal
+        else:
+            bound[name] = _as_stored(column, table)
     # Objects are Python's own numbers. SQLite would store NumPy's integers as bytes.
-    cells = np.empty((len(frame), len(names)), dtype=object)
-    cells[:, : len(fixed)] = list(fixed.values())
-    for position, name in enumerate(frame.columns, len(fixed)):
-        values = frame[name].to_numpy()
-        if isinstance(table.c[name].type, Date):
-            days, places = np.unique(values.astype("datetime64[D]"), return_inverse=True)
-            values = np.datetime_as_string(days).astype(object)[places]
-        cells[:, position] = values
-    head = f"""INSERT INTO {table.name} ("{'", "'.join(names)}") VALUES """
-    row = f"({', '.join('?' * len(names))})"
+    cells = np.stack(list(bound.values()), axis=1, dtype=object)
+    names = ", ".join(f'"{name}"' for name in [*literals, *bound])
+    row = f"({', '.join([*literals.values(), *'?' * len(bound)])})"
     whole = len(cells) - len(cells) % ROWS_A_STATEMENT
     for part, size in ((cells[:whole], ROWS_A_STATEMENT), (cells[whole:], 1)):
         if len(part):
-            statements = part.reshape(-1, size * len(names)).tolist()
             transaction.exec_driver_sql(
-                head + ", ".join([row] * size), list(map(tuple, statements))
+                f"INSERT INTO {table.name} ({names}) VALUES {', '.join([row] * size)}",
+                list(map(tuple, part.reshape(-1, size * len(bound)).tolist())),
             )
+
+
+def _only_value(column: pd.Series) -> str | None:
+    """As SQL, if the column is all missing, 0 or 1. About half are, and need no parameters."""
+    if column.isna().all():
+        return "NULL"
+    values = column.to_numpy() if column.dtype.kind in "if" else None
+    return next((str(value) for value in (0, 1) if np.all(values == value)), None)
+
+
+def _as_stored(column: pd.Series, table: Table) -> NDArray[Any]:
+    values: NDArray[Any] = column.to_numpy()
+    if not isinstance(table.c[column.name].type, Date):
+        return values
+    places, days = pd.factorize(values.astype("datetime64[D]"))
+    return np.datetime_as_string(days, "D").astype(object)[places]
 
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:

@@ -75,11 +75,6 @@ class LiveForecasts:
         if (data.start or day) <= day <= (data.end or day) and math.isfinite(close):
             self._histories[symbol].put(day, (open, high, low, close, volume, distribution, 1.0))
 
-    def add_bars(self, symbol: str, bars: pd.DataFrame) -> None:
-        """Take many bars, by date, oldest first. The columns are named as `add`'s arguments."""
-        for day, bar in zip(bars.index, bars.to_dict("records"), strict=True):
-            self.add(symbol, pd.Timestamp(day).date(), **bar)
-
     def forecast(self) -> Floats | None:
         """Bring `panel` and `values` up to date, and return the latest day's row of `values`.
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from models.forecaster import AnyForecaster, Floats
 from models.long import AlwaysLong
+from strategies.rules import MAX_DAYS
 from trader.config.registry import Lineup, build_lineup
-from trader.config.schedule_settings import MAX_DAYS
 from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.dataset import check_series, model_series, untradable_series

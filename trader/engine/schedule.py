@@ -17,10 +17,8 @@ PERIODS = {"week": "W", "month": "M", "quarter": "Q"}
 def due(dates: pd.DatetimeIndex, every: str | int, anchor: date | None) -> NDArray[np.bool_]:
     """Which trading days open a week, month or quarter, or a count of days from `anchor`."""
     if isinstance(every, int):
-        counted: NDArray[np.bool_] = (
-            np.arange(len(dates)) - _anchor_row(dates, anchor)
-        ) % every == 0
-        return counted
+        since_anchor = np.arange(len(dates)) - _anchor_row(dates, anchor)
+        return np.equal(since_anchor % every, 0)
     periods = dates.to_period(PERIODS[every]).asi8
     return np.append(True, periods[1:] != periods[:-1])
 
@@ -31,14 +29,12 @@ def retraining_dates(
     """The scheduled days that have a full window. `dates` are all of a panel's trading days."""
     # The first day has no return.
     needed = schedule.window + presample
-    if len(
-        scheduled := dates[needed:][due(dates, schedule.retrain_every, schedule.anchor)[needed:]]
-    ):
+    scheduled = dates[needed:][due(dates, schedule.retrain_every, schedule.anchor)[needed:]]
+    if len(scheduled):
         return scheduled
     raise ShortHistoryError(
         f"Too little history: a window of {schedule.window} rows and {plural(presample, 'lag')}"
-        " needs"
-        f" {needed + 1} trading days by a retraining day, and the data has {len(dates)}"
+        f" needs {needed + 1} trading days by a retraining day, and the data has {len(dates)}"
         f" ({dates[0].date()} to {dates[-1].date()}). Shorten schedule.window, or add data."
     )
 

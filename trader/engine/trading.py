@@ -108,10 +108,15 @@ def trades_frame(ledger: Ledger) -> pd.DataFrame:
 def _dated_frame(
     rows: list[Trade] | list[DailyPnl], row_type: type[Trade | DailyPnl]
 ) -> pd.DataFrame:
-    days, *others = zip(*rows, strict=True) if rows else [()] * len(row_type._fields)
-    ordinals = np.array(list(map(date.toordinal, days)), dtype=int)
-    columns = {"date": ((ordinals - EPOCH_ORDINAL) * SECONDS_A_DAY).astype("datetime64[s]")}
-    for name, values in zip(row_type._fields[1:], others, strict=True):
-        is_text = row_type.__annotations__[name] is str
-        columns[name] = pd.array(values, dtype=str) if is_text else np.array(values, dtype=float)
+    kinds = row_type.__annotations__
+    table = np.fromiter(
+        rows, [(name, float if kind is float else object) for name, kind in kinds.items()]
+    )
+    columns = {
+        name: pd.array(table[name], str) if kind is str else table[name]
+        for name, kind in kinds.items()
+    }
+    # By way of ordinals, because NumPy converts date objects slowly.
+    ordinals = np.fromiter(map(date.toordinal, table["date"]), int)
+    columns["date"] = ((ordinals - EPOCH_ORDINAL) * SECONDS_A_DAY).astype("datetime64[s]")
     return pd.DataFrame(columns)

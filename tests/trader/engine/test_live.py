@@ -36,7 +36,8 @@ def test_bars_given_one_at_a_time_give_the_backtests_forecasts(sections):
 
     at_once = LiveForecasts(live.settings, list(frames), Database(None))
     for symbol, frame in frames.items():
-        at_once.add_bars(symbol, frame[["Open", "Close"]].rename(columns=str.lower))
+        for day, bar in frame.iterrows():
+            at_once.add(symbol, day.date(), open=bar["Open"], close=bar["Close"])
     at_once.forecast()
     np.testing.assert_array_equal(at_once.values, live.values)
     assert len(live.values) == len(live.panel)
