@@ -16,6 +16,7 @@ from models.forecaster import AnyForecaster, Fit, Floats, Forecaster
 from storage.errors import StorageError
 from strategies.rules import SettingsTable
 from trader.config.settings import Settings
+from trader.config.settings import model_label as model_label
 from trader.config.user_models import (
     ESTIMATOR,
     HASHES,
@@ -139,12 +140,6 @@ def model_table(model: object) -> dict[str, Any]:
 def with_model(table: object, model: object) -> dict[str, Any]:
     """A config's `[model]` table with another model in it. An estimator keeps the table's lags."""
     return model_table(table) | model_table(model)
-
-
-def model_label(resolved: Mapping[str, Any]) -> str:
-    """A short name, such as "var", "Ridge" or "reversal.py:Reversal"."""
-    name: str = resolved.get("estimator", resolved["kind"])
-    return Path(name).name if ".py:" in name else re.split("[.:]", name)[-1]
 
 
 def resolve_model(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:

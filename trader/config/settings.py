@@ -1,6 +1,9 @@
 """The settings of a run. Each description is also the comment that `trader init` writes."""
 
 import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
@@ -71,3 +74,9 @@ class Settings(SettingsTable):
         )
 
     __str__ = __repr__
+
+
+def model_label(resolved: Mapping[str, Any]) -> str:
+    """A short name, such as "var", "Ridge" or "reversal.py:Reversal"."""
+    name: str = resolved.get("estimator", resolved["kind"])
+    return Path(name).name if ".py:" in name else re.split("[.:]", name)[-1]
