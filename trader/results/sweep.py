@@ -4,13 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.text import Text
-
 from trader.analysis import wording
 from trader.analysis.significance import SIGNIFICANCE
 from trader.results.grid import GridCell, GridResult, short_key, shown
 from trader.text.numbers import listed, number, p_value, percent, plural, signed_percent
-from trader.text.terminal import Page, Table
+from trader.text.terminal import Page, Styled, Table
 
 GRIDS_SHOWN = 6
 # Backgrounds by Sharpe ratio, on a fixed scale so that noise never looks vivid.
@@ -105,22 +103,20 @@ class SweepResult(GridResult):
     def _grid(self, title: str, rows: list[list[GridCell]]) -> Table:
         down, *across = list(self.summary["axes"])[:2]
         header = [shown(member.varied[across[0]]) for member in rows[0]] if across else ["Sharpe"]
-        body: list[list[str | Text]] = [
-            [shown(row[0].varied[down]), *map(self._shaded, row)] for row in rows
-        ]
+        body = [[shown(row[0].varied[down]), *map(self._shaded, row)] for row in rows]
         name = f"Sharpe ratio by {' and '.join(map(short_key, [down, *across]))}"
         return Table([short_key(down), *header], body, f"{name}; {title}" if title else name)
 
-    def _shaded(self, member: GridCell) -> Text:
+    def _shaded(self, member: GridCell) -> str:
         if member.run is None:
-            return Text("n/a ")
+            return "n/a "
         sharpe = member.metrics["sharpe"]
         text = (
             "ruin" if member.run.summary["ruined"] else "flat" if sharpe is None else number(sharpe)
         )
         shade = next((shade for limit, shade in SHADES if (sharpe or 0) < limit), BEST_SHADE)
         star = "*" if member.run.id in (self.summary["confidence_set"] or []) else " "
-        return Text(f"{text:>6}{star}", f"{'bold ' * (member is self.best)}#000000 on {shade}")
+        return Styled(f"{text:>6}{star}", f"{'bold ' * (member is self.best)}#000000 on {shade}")
 
     def _notes(self) -> Iterator[str]:
         deflated = self.summary["deflated_sharpe"]

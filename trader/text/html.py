@@ -6,7 +6,8 @@ import re
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from rich.style import Style
-from rich.text import Text
+
+from trader.text.terminal import Styled
 
 
 @functools.cache
@@ -32,5 +33,5 @@ def commands(text: str) -> Markup:
     return Markup(re.sub(r"`(trader [\w -]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _css(cell: str | Text) -> str:
-    return Style.parse(str(cell.style)).get_html_style() if isinstance(cell, Text) else ""
+def _css(cell: str) -> str:
+    return Style.parse(cell.style).get_html_style() if isinstance(cell, Styled) else ""

@@ -1,12 +1,11 @@
 """Progress, on standard error: a bar in a terminal or notebook, otherwise an occasional line."""
 
 import logging
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
-
-from rich.console import Console
 
 Item = TypeVar("Item")
 
@@ -17,10 +16,12 @@ SECONDS_BETWEEN_LINES = 10.0
 
 def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     """Yield `items`, showing how many are done and the time left."""
-    console = Console(stderr=True)
-    if total > 1 and (console.is_terminal or console.is_jupyter):
+    in_notebook = "ipykernel" in sys.modules
+    if total > 1 and (sys.stderr.isatty() or in_notebook):
+        from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 
+        console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total, description=description)
