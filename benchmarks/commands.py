@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ import trader
 from benchmarks.measure import DATA, ETFS, measure
 from tests.markets import COMMAND, quick, simulate, write_prices
 
-SWEEP = ("--vary=schedule.window=20,60,120,250,500", "--vary=schedule.retrain_every=5,10,20,60")
+DAILY = "--set=schedule.retrain_every=1"
 
 
 def row(label: str, *arguments: object, cores: int | None = None) -> str:
@@ -47,6 +48,11 @@ def usual() -> None:
         row(" ".join(map(str, arguments)), *arguments)
     row("fit", "fit", config)
     row("data check", "data", "check", config)
+    row("leads", "leads", config)
+    row("rerun", "rerun", 1)
+    row("prices", "prices", DATA / "etfs" / "SPY.csv")
+    row("identify", "identify", DATA / "etfs" / "SPY.csv")
+    row("db backup", "db", "backup")
     row("compare subset-var, var and arma", "compare", config, "--json")
     for name, start in (("new", "2024-03-01"), ("old", "2005-12-01")):
         account = etf_config(name, trading={"start": start})
@@ -64,13 +70,31 @@ def usual() -> None:
 def long() -> None:
     """The jobs that are mostly model search."""
     config = etf_config()
-    row(
-        "backtest, retraining daily", "backtest", config, "--json", "--set=schedule.retrain_every=1"
-    )
-    row("sweep of 20 cells, one core", "sweep", config, *SWEEP, "--json", "--db=one.db", cores=1)
-    for label in ("sweep of 20 cells, two cores", "the same sweep again"):
-        printed = row(label, "sweep", config, *SWEEP, "--json", "--db=two.db", cores=2)
+    measure(COMMAND, "fit", config, "--db", "compiled.db")
+    row("backtest, retraining daily", "backtest", config, "--json", DAILY)
+    row("the default sweep, one core", "sweep", config, "--json", "--db=one.db", cores=1)
+    for label in ("the default sweep, two cores", "the same sweep again"):
+        printed = row(label, "sweep", config, "--json", "--db=two.db", cores=2)
     row("its report", "report", json.loads(printed)["run"], "--db=two.db")
+
+
+def beside(other: str) -> None:
+    """The same jobs with another installed version's command."""
+    config = etf_config()
+    jobs = {
+        "backtest": ("backtest", config),
+        "backtest, retraining daily": ("backtest", config, DAILY),
+        "the default sweep": ("sweep", config),
+    }
+    for number, command in enumerate((other, COMMAND)):
+        measure(command, "backtest", f"--db=compiled-{number}.db")
+    print(f"{'':<30}other s  this s  ratio")
+    for label, arguments in jobs.items():
+        theirs, ours = (
+            measure(command, *arguments, f"--db={label}-{number}.db").seconds
+            for number, command in enumerate((other, COMMAND))
+        )
+        print(f"{label:<30}{theirs:>7.1f}{ours:>8.1f}{ours / theirs:>7.2f}", flush=True)
 
 
 def tenfold() -> None:
@@ -106,9 +130,11 @@ def main() -> None:
     parts = {part.__name__: part for part in (usual, long, tenfold)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["usual"], metavar="PART")
-    for name in parser.parse_args().parts:
+    parser.add_argument("--beside", metavar="COMMAND", help="the path of another version's trader")
+    given = parser.parse_args()
+    for part in [partial(beside, given.beside)] if given.beside else map(parts.get, given.parts):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            parts[name]()
+            part()
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Times whole processes."""
 
+import compileall
+import functools
 import os
 import subprocess
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
 ETFS = ("SPY", "QQQ", "IWM", "MDY", "TLT", "GLD")
 
 
@@ -18,6 +21,7 @@ class Measured(NamedTuple):
 
 def measure(*command: object, cores: int | None = None) -> Measured:
     """Run a command to its end, on the first `cores` cores only if that is given."""
+    _compile_as_pip_would()
     # GNU time, since a child's own peak would include this process's memory at the fork.
     prefix = ["/usr/bin/time", "--format=%M"]
     if cores:
@@ -29,3 +33,10 @@ def measure(*command: object, cores: int | None = None) -> Measured:
     if done.returncode:
         raise SystemExit(f"{command} failed:\n{done.stderr}")
     return Measured(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout)
+
+
+@functools.cache
+def _compile_as_pip_would() -> None:
+    """Installed packages come with bytecode. A checkout may have none."""
+    for package in ("benchmarks", "models", "storage", "strategies", "trader"):
+        compileall.compile_dir(ROOT / package, quiet=1)

@@ -1,70 +1,41 @@
-"""Backtests and sweeps beside another installed version: python -m benchmarks.trading PYTHON.
+"""Our own way of running backtrader beside the way with orders: python -m benchmarks.trading.
 
-PYTHON is the interpreter of the other version's environment. The model is the quickest, so that
-trading takes its largest share of the time. Each figure is the best warm call, on one core.
+Both trade the same stored forecasts, and must end on the same equity.
 """
 
-import json
-import subprocess
-import sys
-import tempfile
 import timeit
 
-COSTS = {"costs": {"slippage_bps": 2}}
-BANDS = {"positions.band": [step * 1e-4 for step in range(10)]}
-# By name: the count of series and of targets, more settings, and what a sweep varies.
-CASES = {
-    "1 target": (6, 1, {}, None),
-    "1 target, costs": (6, 1, COSTS, None),
-    "2 targets, costs": (6, 2, COSTS, None),
-    "6 targets, costs": (6, 6, COSTS, None),
-    "40 targets, costs": (40, 40, COSTS, None),
-    "neutral, costs": (6, 6, COSTS | {"positions": {"neutral": 2, "volatility": 0.05}}, None),
-    "10 cells": (6, 1, {}, BANDS),
-    "10 cells, costs": (6, 1, COSTS, BANDS),
-}
+import pandas as pd
+
+import trader
+from tests.markets import quick, simulate
+from trader.engine.horizon import stored_forecasts
+from trader.engine.trading import trade
+
 DAYS = 5000
-REPEATS = 3
 
 
-def seconds(series: int, targets: int, settings: dict, vary: dict | None) -> float:
-    import numpy as np
-    import pandas as pd
+def compare(targets: int) -> None:
+    names = [f"S{number}" for number in range(max(2, targets))]
+    prices = simulate(symbols=names, dates=pd.bdate_range("2004-01-05", periods=DAYS))
+    result = trader.backtest(quick(trading={"targets": names[:targets]}), prices, db=None)
+    settings, panel = result.settings, result.panel
+    start, forecasts = panel.row(result.equity.index[0]), stored_forecasts(result.signals, settings)
 
-    import trader
+    def without_orders() -> float:
+        return trade(settings, panel, start, forecasts).book.equity
 
-    rng, dates = np.random.default_rng(0), pd.bdate_range("2004-01-05", periods=DAYS)
-    prices = {}
-    for number in range(series):
-        night, day = rng.normal(0, 0.004, DAYS), rng.normal(0, 0.009, DAYS)
-        close = 50 * np.exp((night + day).cumsum())
-        prices[f"S{number}"] = pd.DataFrame({"Open": close / np.exp(day), "Close": close}, dates)
-    config = {"model": {"kind": "var", "lags": 1}, "trading": {"targets": [*prices][:targets]}}
+    def with_orders() -> float:
+        return result.cerebro().run(stdstats=False)[0].broker.getvalue()
 
-    def call() -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"db": f"{folder}/trader.db", "jobs": 1} | ({"vary": vary} if vary else {})
-            (trader.sweep if vary else trader.backtest)(config | settings, prices, **options)
-
-    return min(timeit.repeat(call, number=1, repeat=1 + REPEATS)[1:])
-
-
-def measured(python: str, case: str) -> float:
-    """-P keeps this checkout off the other interpreter's path."""
-    return json.loads(subprocess.check_output([python, "-P", __file__, "--case", case]))
-
-
-def main() -> None:
-    if sys.argv[1:2] == ["--case"]:
-        print(seconds(*CASES[sys.argv[2]]))
-        return
-    if len(sys.argv) != 2:
-        raise SystemExit(__doc__)
-    print(f"{DAYS:,} days            other s   this s  ratio")
-    for case in CASES:
-        other, this = measured(sys.argv[1], case), measured(sys.executable, case)
-        print(f"{case:<20}{other:>9.3f}{this:>9.3f}{this / other:>7.2f}")
+    assert abs(with_orders() / without_orders() - 1) < 1e-9
+    ours, theirs = (
+        min(timeit.repeat(way, number=1, repeat=3)) for way in (without_orders, with_orders)
+    )
+    print(f"{targets:>7}{ours:>19.3f}{theirs:>16.3f}{theirs / ours:>7.0f}")
 
 
 if __name__ == "__main__":
-    main()
+    print(f"{DAYS:,} days\ntargets  without orders, s  with orders, s  ratio")
+    for count in (1, 6):
+        compare(count)

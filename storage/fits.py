@@ -10,7 +10,7 @@ from storage.database import Database, Transaction
 from storage.errors import StorageError
 from storage.tables import fits, retrainings
 
-KEYS_A_QUERY = 200
+KEYS_PER_QUERY = 200
 
 
 class StoredFit(NamedTuple):
@@ -61,4 +61,4 @@ def read_fits(database: Database, keys: Sequence[str]) -> Iterator[StoredFit]:
 
 
 def _batches(keys: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (keys[first : first + KEYS_A_QUERY] for first in range(0, len(keys), KEYS_A_QUERY))
+    return (keys[first : first + KEYS_PER_QUERY] for first in range(0, len(keys), KEYS_PER_QUERY))

@@ -81,7 +81,7 @@ def _with_logs(path: Path) -> list[Path]:
 def delete_run(transaction: Transaction, run_id: int) -> None:
     """Delete a run, with the cells and prices that nothing else uses. Its fits stay cached."""
     if parent := transaction.scalar(select(cells.c.run_id).where(cells.c.cell_id == run_id)):
-        raise StorageError(f"Run {run_id} is a cell of run {parent}. Delete that run instead.")
+        raise StorageError(f"Run {run_id} is a part of run {parent}. Delete that run instead.")
     members = transaction.scalars(select(cells.c.cell_id).where(cells.c.run_id == run_id)).all()
     transaction.execute(delete(runs).where(runs.c.id == run_id))
     still_used = exists().where(cells.c.cell_id == runs.c.id)

@@ -133,7 +133,7 @@ retrainings = Table(
     metadata,
     _part_of("run_id", "runs"),
     _key("date", Date),
-    _key("slot", Integer),  # one an ensemble's member and, if it is univariate, a target
+    _key("slot", Integer),  # one per ensemble member and, if it is univariate, target
     Column("fit_key", Text, ForeignKey("fits.key"), nullable=False, index=True),
     sqlite_with_rowid=False,
 )

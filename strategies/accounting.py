@@ -14,7 +14,7 @@ MAX_EQUITY = 1e100
 
 
 class Bookkeeper:
-    """Takes a Book through a Market, and keeps the trades and a row a day.
+    """Takes a Book through a Market, and records each trade and each day's profit and loss.
 
     A day runs: accruals, distributions, pending fills, the mark, the signal, same-close fills.
     No order is refused, so cash can go negative after a gap.

@@ -16,8 +16,8 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
     """Fills market orders by the run's fill rule, at the run's costs, and never for want of cash.
 
     backtrader's own broker pays no distributions, books same-close fills a day late, never fills
-    on the last bar and refuses orders that a gap makes dearer than the cash. Other kinds of order
-    are rejected here. A commission scheme is charged on top of the run's costs. Cerebro's first
+    on the last bar and refuses an order that exceeds the cash after a gap. This one rejects limit
+    and stop orders. A commission scheme is charged on top of the run's costs. Cerebro's first
     feed is the clock, and an instrument's feed has its symbol as its name.
     """
 
@@ -154,7 +154,7 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
             kind = bt.BuyOrder if trade.quantity > 0 else bt.SellOrder
             self._open[feed] = [_order(kind, None, feed, abs(trade.quantity))]
         orders = self._open.pop(feed)
-        fee_a_share = trade.fee / sum(abs(order.size) for order in orders)
+        fee_per_share = trade.fee / sum(abs(order.size) for order in orders)
         position, scheme = self.positions[feed], self.getcommissioninfo(feed)
         for order in orders:
             cost = position.price
@@ -167,10 +167,10 @@ class BookBroker(bt.BrokerBase):  # type: ignore[misc]
                 price=trade.price,
                 closed=closed,
                 closedvalue=-closed * cost,
-                closedcomm=abs(closed) * fee_a_share,
+                closedcomm=abs(closed) * fee_per_share,
                 opened=opened,
                 openedvalue=opened * trade.price,
-                openedcomm=abs(opened) * fee_a_share,
+                openedcomm=abs(opened) * fee_per_share,
                 margin=None,
                 pnl=-closed * (trade.price - cost),
                 psize=size,

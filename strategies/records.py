@@ -1,4 +1,4 @@
-"""What goes into a simulation and what comes out. Lists have one entry an instrument."""
+"""What goes into a simulation and what comes out. Lists have one entry per instrument."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -19,12 +19,12 @@ class Market:
 
     dates: list[date]
     symbols: list[str]
-    open: Floats  # NaN where the open is no real price
+    open: Floats  # NaN where nobody could have traded at the open
     close: Floats  # the last known close
     fill_price: Floats  # of an order that fills that day; NaN on a day with no bar
     fills_at_close: Flags  # it is already known that the day's order will fill at the next close
     suspended: Flags  # no bar for so long that positions are closed
-    distribution: Floats  # cash a share, on the ex-date
+    distribution: Floats  # cash per share, on the ex-date
     split_factor: Floats  # the real shares that one share on this basis stands for
     forecast: Floats  # made at that day's close, of the time until the next rebalancing; NaN: flat
     rebalances: list[bool]  # by day
@@ -48,7 +48,7 @@ class Market:
 
 @dataclass
 class Book:
-    """All that carries from one close to the next. Accounts store it as JSON."""
+    """The state of an account at a close: all that the next day needs. It is stored as JSON."""
 
     cash: float
     shares: list[float]

@@ -28,8 +28,8 @@ class SettingsTable(BaseModel):
 
 
 class Costs(SettingsTable):
-    commission_bps: float = Field(0.0, ge=0, le=1000, description="of traded value")
-    slippage_bps: float = Field(0.0, ge=0, le=1000, description="of traded value")
+    commission_bps: float = Field(0.0, ge=0, le=1000, description="basis points of traded value")
+    slippage_bps: float = Field(0.0, ge=0, le=1000, description="basis points of traded value")
     per_share: float = Field(0.0, ge=0, le=MAX_MONEY, description="commission on each share")
     min_commission: float = Field(
         0.0, ge=0, le=MAX_MONEY, description="the least commission on an order"
@@ -37,7 +37,7 @@ class Costs(SettingsTable):
     per_order: float = Field(
         0.0, ge=0, le=MAX_MONEY, description="a fixed charge, in the account's currency"
     )
-    borrow_rate: float = Field(0.0, ge=0, lt=1, description="a year on shorts, as a fraction")
+    borrow_rate: float = Field(0.0, ge=0, lt=1, description="annual rate on shorts, as a fraction")
     cash_rate: float | str = Field(
         0.0, description="on cash and debt: a fraction a year, or the symbol of a yield in percent"
     )
@@ -104,10 +104,12 @@ class Positions(SettingsTable):
         {}, description="each target's share of equity; default: equal shares"
     )
     neutral: int | None = Field(
-        None, ge=1, description="hold the top and bottom k forecasts, in equal amounts a side"
+        None,
+        ge=1,
+        description="hold the top and bottom k forecasts, with half of equity on each side",
     )
     volatility: float | None = Field(
-        None, gt=0, lt=2, description="scale the book to this yearly volatility, as a fraction"
+        None, gt=0, lt=2, description="scale all positions to this annual volatility, as a fraction"
     )
     volatility_window: int = Field(
         60, ge=2, le=MAX_DAYS, description="trading days that measure volatility"

@@ -1,4 +1,4 @@
-"""The one strategy."""
+"""The backtrader strategy that every backtest and account runs."""
 
 from datetime import date
 from typing import Any

@@ -142,7 +142,7 @@ def test_deleting_and_pruning_keep_what_other_runs_use(cli):
         trader.sweep(config, vary={"schedule.window": values}) for values in ([30], [30, 25])
     )
     trader.paper.step(config)
-    assert "is a cell of" in cli("db", "delete", narrow.cell(0).run, code=2).err
+    assert "is a part of" in cli("db", "delete", narrow.cell(0).run, code=2).err
     assert "is open" in cli("db", "delete", wide.run, "account", code=2).err
     cli("db", "delete", wide.run)
     assert "Deleted 16 unused fits" in cli("db", "prune").out

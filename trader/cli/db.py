@@ -13,7 +13,7 @@ app = typer.Typer(help="Back up, restore and clean the database.", no_args_is_he
 
 @app.command()
 def backup(
-    file: Annotated[Path | None, typer.Argument(help="Default: a dated name beside it.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="Default: dated, in the same folder.")] = None,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Copy the database, safely even while it is in use."""
@@ -43,12 +43,14 @@ def restore(
 
     replaced = db.resolve().with_stem(f"{db.stem}-replaced-{clock.now():%Y%m%d-%H%M%S}")
     kept = maintenance.restore(file, db, replaced)
-    print(f"Restored {db} from {file}." + f" The database that was there is now {replaced}." * kept)
+    print(f"Restored {db} from {file}.")
+    if kept:
+        print(f"The database that was there is now {replaced}.")
 
 
 @app.command()
 def delete(
-    names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Ids, or closed accounts.")],
+    names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs or closed accounts.")],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Delete runs, with everything stored for them."""
@@ -58,13 +60,13 @@ def delete(
     from trader.text.numbers import plural
 
     with Database(db, create=False) as database, database.write() as transaction:
-        doomed = {run.id: run for run in (runs.get_run(transaction, name) for name in names)}
+        chosen = {run.id: run for run in (runs.get_run(transaction, name) for name in names)}
         # Newest first, so that a sweep goes before its cells.
-        for run_id, run in sorted(doomed.items(), reverse=True):
+        for run_id, run in sorted(chosen.items(), reverse=True):
             if run.kind == "paper" and not get_account(transaction, run.name).finished:
                 raise InputError(f"The account {run.name} is open. Run `trader paper close` first.")
             maintenance.delete_run(transaction, run_id)
-    print(f"Deleted {plural(len(doomed), 'run')}. `trader db prune` frees the space.")
+    print(f"Deleted {plural(len(chosen), 'run')}. `trader db prune` frees the space.")
 
 
 @app.command()

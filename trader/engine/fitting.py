@@ -31,7 +31,10 @@ SECONDS_BETWEEN_SAVES = 0.5
 def fit_window(
     key: str, model: AnyForecaster, symbols: pd.Index, window: Floats, following: Floats
 ) -> StoredFit:
-    """The task that workers run. A window that cannot be fitted is a result too."""
+    """The task that workers run. A window that cannot be fitted is a result too.
+
+    `window` is (rows, symbols). `following` has the rows up to the next retraining.
+    """
     started = time.thread_time()
     data = error = None
     try:
@@ -97,13 +100,14 @@ class Fitter:
         yield from (plan for _, plan in waiting)
 
     def finish(self) -> None:
+        """Compute and store every missing fit."""
         deque(self.ready_plans(), maxlen=0)
 
     def _results(self) -> Generator[StoredFit, None, None]:
         if not self._tasks:
             return
         if self.computed > 1:
-            cached = f", beside {self.cached:,} in the cache" if self.cached else ""
+            cached = f" ({self.cached:,} more are already cached)" if self.cached else ""
             log.info("Fitting %s models%s.", f"{self.computed:,}", cached)
         models = [task.slot.model for task in self._tasks.values()]
         calls = (

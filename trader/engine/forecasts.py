@@ -1,7 +1,7 @@
 """Each day's forecasts, from the model in force and the returns up to that day."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,10 @@ from trader.engine.plan import Plan, Slot
 
 NO_FORECAST = "the model gave no forecast"
 FIT_FAILED = "the fit failed: "
+ONLY_NEXT_DAY = (
+    "The forecaster cannot see beyond the next day, so that day's forecast was traded for"
+    " positions that were held later. To change this, have it forecast every series."
+)
 
 
 @dataclass(frozen=True)
@@ -46,17 +50,44 @@ class Forecasts:
                     )
 
 
+class _MemberForecasts(NamedTuple):
+    """Arrays are (members of the lineup, days, steps, targets)."""
+
+    night: Floats  # of a target's overnight return, or 0 if that is not a series of its own
+    rest: Floats  # of the rest of its return from close to close
+    reasons: NDArray[np.object_]  # (days, targets): why a day must have no forecast
+    fit_seconds: float
+
+
 def forecast(plan: Plan, database: Database, steps: int = 1) -> Forecasts:
     """Forecast from each day of the plan, whose fits must be cached. `values` has `steps` days."""
     settings, days = plan.settings, plan.panel[plan.start :]
-    parts = [settings.data.parts_of(target) for target in settings.trading.targets]
     reach = max(steps, 1 + held_days(settings, days))
-    # By target: the forecasts of its overnight return, if that is a series, and of the rest.
-    night, rest = np.zeros((2, len(plan.lineup.members), len(days), reach, len(parts)))
-    reasons = np.full((len(days), len(parts)), None)
+    night, rest, reasons, seconds = _member_forecasts(plan, database, reach)
+    whole = night[:, :, :steps] + rest[:, :, :steps]
+    next_day = whole[:, :, 0]
+    reasons[~reasons.astype(bool) & ~np.isfinite(next_day).all(axis=0)] = NO_FORECAST
+    absent = reasons.astype(bool)
+    by_fill, notes = {}, []
+    for fill in SIGNAL_COLUMNS:
+        held = held_forecasts(night, rest, settings, days, fill)
+        only_next_day = ~np.isfinite(held) & ~absent
+        combined = plan.lineup.combined(np.where(only_next_day, next_day, held))
+        by_fill[fill] = np.where(absent, np.nan, combined)
+        if fill == settings.trading.fill and only_next_day.any():
+            notes.append(ONLY_NEXT_DAY)
+    values = np.where(absent[:, None], np.nan, plan.lineup.combined(whole))
+    return Forecasts(values, by_fill, by_fill[settings.trading.fill], reasons, notes, seconds)
+
+
+def _member_forecasts(plan: Plan, database: Database, steps: int) -> _MemberForecasts:
+    settings, days = plan.settings, len(plan.panel) - plan.start
+    parts = [settings.data.parts_of(target) for target in settings.trading.targets]
+    night, rest = np.zeros((2, len(plan.lineup.members), days, steps, len(parts)))
+    reasons = np.full((days, len(parts)), None)
     seconds = 0.0
     for slot, keys in zip(plan.slots, plan.keys, strict=True):
-        values, failures, slot_seconds = _slot_forecasts(plan, slot, keys, database, reach)
+        values, failures, slot_seconds = _slot_forecasts(plan, slot, keys, database, steps)
         served = []
         for target, names in enumerate(parts):
             for name, into in zip(reversed(names), (rest, night), strict=False):
@@ -66,31 +97,15 @@ def forecast(plan: Plan, database: Database, steps: int = 1) -> Forecasts:
         seconds += slot_seconds
         _explain(reasons, failures, served)
         _explain(reasons, _staleness(plan, slot.symbols), served)
-    for position, instrument in enumerate(settings.traded):
-        _explain(reasons, _staleness(plan, [instrument]), [position])
-
-    whole = night[:, :, :steps] + rest[:, :, :steps]
-    next_day = whole[:, :, 0]
-    reasons[~reasons.astype(bool) & ~np.isfinite(next_day).all(axis=0)] = NO_FORECAST
-    absent = reasons.astype(bool)
-    by_fill, notes = {}, []
-    for fill in SIGNAL_COLUMNS:
-        held = held_forecasts(night, rest, settings, days, fill)
-        short_sighted = ~np.isfinite(held) & ~absent
-        combined = plan.lineup.combined(np.where(short_sighted, next_day, held))
-        by_fill[fill] = np.where(absent, np.nan, combined)
-        if fill == settings.trading.fill and short_sighted.any():
-            notes.append(
-                "The forecaster cannot see beyond the next day, so that day's forecast was traded"
-                " for positions that were held later. To cure this, have it forecast every series."
-            )
-    values = np.where(absent[:, None], np.nan, plan.lineup.combined(whole))
-    return Forecasts(values, by_fill, by_fill[settings.trading.fill], reasons, notes, seconds)
+    for target, instrument in enumerate(settings.traded):
+        _explain(reasons, _staleness(plan, [instrument]), [target])
+    return _MemberForecasts(night, rest, reasons, seconds)
 
 
 def _slot_forecasts(
     plan: Plan, slot: Slot, keys: list[str], database: Database, steps: int
 ) -> tuple[Floats, NDArray[np.object_], float]:
+    """The forecasts (days, steps, series), each day's failed fit if any, and the fits' seconds."""
     start, end = plan.start, len(plan.panel)
     values = np.full((end - start, steps, len(slot.symbols)), np.nan)
     failures = np.full(end - start, None)
@@ -110,6 +125,7 @@ def _slot_forecasts(
 
 
 def _staleness(plan: Plan, symbols: list[str]) -> NDArray[np.object_]:
+    """By day: a sentence on the first of `symbols` whose prices have stopped, or None."""
     stale = plan.panel.age[plan.start :, plan.panel.columns(symbols)] > STALE_AFTER
     texts = [f"{symbol} has had no bar for over {STALE_AFTER} trading days" for symbol in symbols]
     reasons: NDArray[Any] = np.array([*texts, None], dtype=object)

@@ -22,7 +22,10 @@ from trader.engine.schedule import retraining_dates
 
 @dataclass(frozen=True)
 class Slot:
-    """One forecaster on the series that it sees. Each retraining fits every slot."""
+    """One model and the series that it is fitted to. Each retraining fits every slot.
+
+    Most runs have one. An ensemble has one per member, and a univariate model one per target.
+    """
 
     member: int  # of the lineup
     model: AnyForecaster
@@ -56,7 +59,10 @@ class Slot:
 
 @dataclass(frozen=True)
 class Plan:
-    """Signals from row `start` to the end of the panel, from models fitted on `fit_rows`."""
+    """What a run will compute, before any model is fitted.
+
+    It makes signals from the panel's row `start` to its last, and retrains on each of `fit_rows`.
+    """
 
     settings: Settings
     panel: Panel
@@ -71,6 +77,7 @@ class Plan:
         return [[slot.key(row) for row in self.fit_rows] for slot in self.slots]
 
     def retrainings(self) -> pd.DataFrame:
+        """The rows of the table `retrainings`: `date`, `slot` and `fit_key`."""
         return pd.DataFrame(
             {
                 "date": self.panel.dates[self.fit_rows].repeat(len(self.slots)),

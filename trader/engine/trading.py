@@ -76,6 +76,7 @@ def ledger_history(
     reasons: NDArray[np.object_],
     retrainings: pd.DataFrame,
 ) -> DailyRows:
+    """The rows to store. `forecasts` and `reasons` are (days, targets), and are cut at ruin."""
     pnl = pnl_frame(ledger)
     days = len(pnl)
     reasons = reasons[:days].copy()
@@ -94,15 +95,11 @@ def ledger_history(
         }
     )
     used = retrainings[retrainings["date"] <= pnl["date"].iloc[-1]]
-    return DailyRows(used, signals, trades_frame(ledger), pnl)
+    return DailyRows(used, signals, _dated_frame(ledger.trades, Trade), pnl)
 
 
 def pnl_frame(ledger: Ledger) -> pd.DataFrame:
     return _dated_frame(ledger.pnl, DailyPnl)
-
-
-def trades_frame(ledger: Ledger) -> pd.DataFrame:
-    return _dated_frame(ledger.trades, Trade)
 
 
 def _dated_frame(

@@ -20,7 +20,7 @@ def backtest(
     db: DatabaseSource = DEFAULT_DB,
     jobs: int | None = None,
 ) -> Result:
-    """Run a walk-forward backtest, and store it.
+    """Run a walk-forward backtest, store it, and return its `Result`.
 
     `config` is a TOML file, a dict of the same shape, or None for the sample. `prices` replaces
     its files and symbols: a DataFrame of closes or bars, or a dict of them by symbol. With
