@@ -12,7 +12,6 @@ from pydantic import Field
 
 from models.errors import ModelError, SetupError
 from models.forecaster import Fit, Floats, Forecaster, Term
-from models.inputs import finite_values
 from models.lags import lag_matrix, latest_regressors, regressor_names
 
 if TYPE_CHECKING:
@@ -110,11 +109,8 @@ class BoostedVAR(Forecaster[BoostedFit]):
                 f"predictors, and the limit is {MAX_PREDICTORS}. Use fewer lags or series."
             )
 
-    def fit(self, returns: pd.DataFrame) -> BoostedFit:
+    def fit_values(self, series: list[str], values: Floats) -> BoostedFit:
         """Choose the number of rounds on the window's tail, then fit the whole window with it."""
-        series = [str(name) for name in returns.columns]
-        self.check(series, len(returns) - self.lags)
-        values = finite_values(returns)
         errors = self._tail_errors(values)
         rounds = int(errors.argmin())
         means, deviations = _moments(values)

@@ -43,11 +43,12 @@ class Custom(UserModel[CustomFit]):
                 hint = " Name a regressor in model.estimator." * hasattr(instance, "predict")
                 raise ModelError(f"{self.class_name} has no {method} method.{hint}")
 
-    def fit(self, returns: pd.DataFrame) -> CustomFit:
+    def fit_values(self, series: list[str], values: Floats) -> CustomFit:
+        returns = pd.DataFrame(values, columns=series)
         with users_code(self.class_name):
             # Through JSON and back, so that a fresh fit behaves as a stored one will.
             text = json.dumps(self._instance().fit(returns), default=_plain, allow_nan=False)
-        return CustomFit(series=list(returns.columns), data=json.loads(text))
+        return CustomFit(series=series, data=json.loads(text))
 
     def forecast_each(self, fit: CustomFit, returns: Floats, days: int, steps: int) -> Floats:
         """NaN beyond the first step where the class cannot forecast from its own forecasts."""

@@ -5,7 +5,7 @@ Each takes a DataFrame with one column a series, oldest row first, and returns a
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,13 @@ import pandas as pd
 from models.errors import ModelError
 from models.forecaster import Floats
 from models.inputs import finite_values
-from models.serial_dependence import autocorrelations, dickey_fuller, ljung_box
+from models.serial_dependence import (
+    arch_test,
+    autocorrelations,
+    dickey_fuller,
+    dickey_fuller_p_value,
+    ljung_box,
+)
 
 MIN_ROWS = 10
 _COLUMNS = ["statistic", "p_value"]
@@ -25,7 +31,7 @@ def mardia(residuals: pd.DataFrame) -> pd.DataFrame:
     Row `skewness` is n b1 / 6, chi-squared with p(p+1)(p+2)/6 degrees of freedom. Row `kurtosis`
     is (b2 - p(p+2)) / sqrt(8p(p+2)/n), standard normal and two-sided. Both are asymptotic.
     """
-    from scipy import stats
+    from scipy.special import chdtrc, ndtr
 
     values = finite_values(residuals)
     rows, width = values.shape
@@ -40,8 +46,8 @@ def mardia(residuals: pd.DataFrame) -> pd.DataFrame:
     skewness = rows * (third_moments**2).sum() / 6
     expected = width * (width + 2)
     kurtosis = (((whitened**2).sum(axis=1) ** 2).mean() - expected) / math.sqrt(8 * expected / rows)
-    table.loc["skewness"] = skewness, stats.chi2.sf(skewness, expected * (width + 1) / 6)
-    table.loc["kurtosis"] = kurtosis, 2 * stats.norm.sf(abs(kurtosis))
+    table.loc["skewness"] = skewness, chdtrc(expected * (width + 1) / 6, skewness)
+    table.loc["kurtosis"] = kurtosis, 2 * ndtr(-abs(kurtosis))
     return table
 
 
@@ -61,15 +67,8 @@ def autocorrelation(residuals: pd.DataFrame, lags: int = 6) -> pd.DataFrame:
 
 def heteroskedasticity(residuals: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     """Engle's ARCH test of each series; a small p-value says that its variance clusters."""
-    from statsmodels.stats.diagnostic import het_arch
-
     lags = _supported_lags(lags, residuals)
-
-    def test(series: Floats) -> list[float]:
-        result = het_arch(series, nlags=lags, result_object=True)
-        return [result.lm, result.lmpval]
-
-    return _by_series(residuals, test, _COLUMNS)
+    return _by_series(residuals, lambda series: arch_test(series, lags), _COLUMNS)
 
 
 def unit_root(inputs: pd.DataFrame) -> pd.DataFrame:
@@ -77,11 +76,10 @@ def unit_root(inputs: pd.DataFrame) -> pd.DataFrame:
 
     A small p-value rejects a unit root, which is what a VAR needs of its inputs.
     """
-    from statsmodels.tsa.adfvalues import mackinnonp
 
     def test(series: Floats) -> list[float]:
         statistic = dickey_fuller(series, "aic").statistic
-        return [statistic, mackinnonp(statistic)]
+        return [statistic, dickey_fuller_p_value(statistic)]
 
     return _by_series(inputs, test, _COLUMNS)
 
@@ -94,7 +92,7 @@ def _supported_lags(lags: int, table: pd.DataFrame) -> int:
 
 
 def _by_series(
-    table: pd.DataFrame, test: Callable[[Floats], list[float]], columns: list[str]
+    table: pd.DataFrame, test: Callable[[Floats], Sequence[float]], columns: list[str]
 ) -> pd.DataFrame:
     rows = [
         test(series / series.std())

@@ -17,7 +17,6 @@ from pydantic import Field
 from models.errors import ModelError
 from models.estimator_names import build_estimator, configured
 from models.forecaster import Fit, Floats, Returns, Term
-from models.inputs import finite_values
 from models.lags import lag_matrix, latest_regressors, regressor_names
 from models.linear import weighted_lags
 from models.user_code import UserModel, users_code
@@ -66,7 +65,7 @@ class EstimatorFit(Fit):
 
     def contributions(
         self, returns: Returns, equation: str, days: int = 1, step: int = 1
-    ) -> pd.DataFrame | None:
+    ) -> dict[str, Floats] | None:
         spans = dict(zip(self.targets, self.weights, strict=True)).get(equation, [])
         if span_of(step) >= len(spans) or not (weights := spans[span_of(step)]):
             return None
@@ -85,7 +84,7 @@ class Estimator(UserModel[EstimatorFit]):
     lags: int
     seed: int
     targets: tuple[str, ...] = ()  # all series, if empty
-    furthest_step: int = Field(default=1, exclude=True)
+    spans: int = 1  # how many spans of steps a fit stores forecasts for
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -95,7 +94,8 @@ class Estimator(UserModel[EstimatorFit]):
         return self.lags
 
     def aimed_at(self, targets: Sequence[str], steps: Sequence[int]) -> Self:
-        return self.model_copy(update={"targets": tuple(targets), "furthest_step": max(steps)})
+        aims = {"targets": tuple(targets), "spans": 1 + span_of(max(steps))}
+        return self.model_copy(update=aims)
 
     def check(self, series: list[str], window: int) -> None:
         from sklearn.base import is_classifier
@@ -115,16 +115,18 @@ class Estimator(UserModel[EstimatorFit]):
                 "Use a longer window, or fewer lags or series."
             )
 
-    def fit(self, returns: pd.DataFrame) -> EstimatorFit:
-        return self.fit_ahead(returns, np.empty((0, returns.shape[1])))
+    def fit_values(self, series: list[str], values: Floats) -> EstimatorFit:
+        return self.fit_scheduled(series, values, values[:0])
 
     def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> EstimatorFit:
-        series, window = [str(name) for name in returns.columns], finite_values(returns)
+        return self.fit_scheduled(list(returns.columns), returns.to_numpy(), following)
+
+    def fit_scheduled(self, series: list[str], window: Floats, following: Floats) -> EstimatorFit:
         targets = list(self.targets or series)
         columns = tuple(map(series.index, targets))
         features = lag_matrix(window, self.lags)[0][:, 1:]
         served = self._features(np.vstack([window, following]), 1 + len(following))
-        spans = range(1 + span_of(self.furthest_step))
+        spans = range(self.spans)
         with users_code(self.class_name):
             by_span = [_trained(self, window.tobytes(), len(window), columns, s) for s in spans]
             by_target = list(zip(*by_span, strict=True))

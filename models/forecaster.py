@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from models.errors import ModelError
+from models.inputs import read_returns, require_date_order, require_finite
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -68,17 +69,19 @@ class Fit(BaseModel):
 
     def contributions(
         self, returns: Returns, equation: str, days: int = 1, step: int = 1
-    ) -> pd.DataFrame | None:
+    ) -> dict[str, Floats] | None:
         """What each term adds to one series' forecast, or None unless the fit is linear.
 
-        There is a row for each of the last `days` rows of `returns`, and a column a term. A row
-        adds up to that day's forecast of `step` rows ahead. No code of a user's is run.
+        A term has one value for each of the last `days` rows of `returns`. A day's values add up
+        to its forecast of `step` rows ahead. No code of a user's is run.
         """
         return None
 
     def read(self, returns: Returns) -> Floats:
         """`returns` as (rows, columns). A DataFrame's columns are matched by name."""
         columns = self.columns
+        if isinstance(returns, pd.DataFrame | pd.Series):
+            require_date_order(returns)
         if isinstance(returns, pd.DataFrame) and not isinstance(returns.columns, pd.RangeIndex):
             returns = _named_columns(returns, columns)
         try:
@@ -160,20 +163,35 @@ class Forecaster(BaseModel, Generic[FitT], metaclass=_RefusesBadSettings):
         """This model, told which series and steps will be traded, should that save it work."""
         return self
 
-    @abstractmethod
     def fit(self, returns: pd.DataFrame) -> FitT:
-        """Fit `window + presample` rows, oldest first, or raise ModelError.
+        """Fit a table of returns and return the fit, or raise ModelError.
 
-        The result depends on the values, the column names and the settings, and on nothing else.
-        Threads may call this at the same time.
+        `returns` has one column per series and runs oldest first. Its first rows serve only as
+        lags, so 255 rows at five lags make a window of 250.
         """
+        series, values = read_returns(returns)
+        self.check(series, len(values) - self.presample)
+        return self.fit_values(series, values)
 
     def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> FitT:
-        """`fit`, given also the rows that it will forecast from. They never change a forecast.
-
-        A model that cannot be stored uses them to store its forecasts instead.
-        """
         return self.fit(returns)
+
+    def fit_scheduled(self, series: list[str], window: Floats, following: Floats) -> FitT:
+        """One retraining of a walk-forward, which has called `check` once for them all.
+
+        `following` holds the rows that this fit will forecast from. They never change a forecast,
+        but a model that cannot be stored uses them to store its forecasts instead.
+        """
+        require_finite(window, series, range(len(window)))
+        return self.fit_values(series, window)
+
+    @abstractmethod
+    def fit_values(self, series: list[str], values: Floats) -> FitT:
+        """Fit finite (window + presample, series) values, of a shape that `check` accepts.
+
+        The result depends on the arguments and the settings, and on nothing else. Threads may call
+        this at the same time.
+        """
 
     def forecast(self, fit: FitT, returns: Returns, steps: int = 1) -> Floats:
         """Forecast the `steps` rows after `returns`, as (steps, series); NaN for no equation.

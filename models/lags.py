@@ -12,11 +12,7 @@ from models.forecaster import Floats
 
 def lag_matrix(values: Floats, lags: int) -> tuple[Floats, Floats]:
     """Split (n + lags, p) values, oldest first, into regressors (n, K) and responses (n, p)."""
-    length, width = values.shape
-    regressors = np.ones((length - lags, 1 + width * lags))
-    for lag in range(1, lags + 1):
-        regressors[:, 1 + (lag - 1) * width : 1 + lag * width] = values[lags - lag : length - lag]
-    return regressors, values[lags:]
+    return _regressors(values, lags, len(values) - lags), values[lags:]
 
 
 def regressor_names(series: Sequence[str], lags: int) -> list[str]:
@@ -26,8 +22,18 @@ def regressor_names(series: Sequence[str], lags: int) -> list[str]:
 
 def latest_regressors(returns: Floats, lags: int, days: int) -> Floats:
     """The regressors from which each of the last `days` rows forecasts the next: (days, K)."""
-    tomorrow = np.zeros(returns.shape[1])
-    return lag_matrix(np.vstack([returns[len(returns) + 1 - days - lags :], tomorrow]), lags)[0]
+    return _regressors(returns[len(returns) + 1 - days - lags :], lags, days)
+
+
+def _regressors(values: Floats, lags: int, rows: int) -> Floats:
+    """Row t holds 1 and then rows t + lags - 1 down to t of `values`."""
+    width = values.shape[1]
+    regressors = np.empty((rows, 1 + width * lags))
+    regressors[:, 0] = 1.0
+    for lag in range(1, lags + 1):
+        first = lags - lag
+        regressors[:, 1 + (lag - 1) * width : 1 + lag * width] = values[first : first + rows]
+    return regressors
 
 
 def var_forecasts(coefficients: Floats, returns: Floats, days: int, steps: int) -> Floats:
@@ -41,6 +47,7 @@ def var_forecasts(coefficients: Floats, returns: Floats, days: int, steps: int) 
     forecasts = np.empty((days, steps, width))
     for step in range(steps):
         if step and lags:
-            regressors[:, 1:] = np.hstack([forecasts[:, step - 1], regressors[:, 1:-width]])
+            regressors[:, 1 + width :] = regressors[:, 1:-width]
+            regressors[:, 1 : 1 + width] = forecasts[:, step - 1]
         forecasts[:, step] = np.matvec(coefficients, regressors)
     return forecasts

@@ -24,7 +24,7 @@ class LinearFit(Fit):
 
     def contributions(
         self, returns: Returns, equation: str, days: int = 1, step: int = 1
-    ) -> pd.DataFrame:
+    ) -> dict[str, Floats]:
         row = weights_ahead(self.lag_weights(), self.columns.index(equation), step)
         return weighted_lags(row, self.read(returns), self.columns, days)
 
@@ -68,9 +68,11 @@ def weights_ahead(weights: Floats, equation: int, step: int) -> Floats:
     return row
 
 
-def weighted_lags(weights: Floats, returns: Floats, series: list[str], days: int) -> pd.DataFrame:
+def weighted_lags(
+    weights: Floats, returns: Floats, series: list[str], days: int
+) -> dict[str, Floats]:
     """Each regressor times its weight, as of each of the last `days` rows; zero weights omitted."""
     lags, used = (len(weights) - 1) // len(series), np.flatnonzero(weights)
     names = regressor_names(series, lags)
     products = latest_regressors(returns, lags, days)[:, used] * weights[used]
-    return pd.DataFrame(products, columns=[names[place] for place in used])
+    return {names[place]: column for place, column in zip(used.tolist(), products.T, strict=True)}

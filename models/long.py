@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from models.forecaster import Fit, Floats, Forecaster, Term
 
@@ -24,9 +23,9 @@ class AlwaysLong(Forecaster[LongFit]):
     univariate: ClassVar[bool] = True
     instant: ClassVar[bool] = True
 
-    def fit(self, returns: pd.DataFrame) -> LongFit:
-        moves = np.abs(returns.to_numpy()).mean(axis=0).clip(min=np.finfo(float).eps)
-        return LongFit(series=list(returns.columns), typical_move=moves.tolist())
+    def fit_values(self, series: list[str], values: Floats) -> LongFit:
+        moves = np.abs(values).mean(axis=0).clip(min=np.finfo(float).eps)
+        return LongFit(series=series, typical_move=moves.tolist())
 
     def forecast_each(self, fit: LongFit, returns: Floats, days: int, steps: int) -> Floats:
         return np.tile(fit.typical_move, (days, steps, 1))

@@ -1,7 +1,7 @@
-"""The sample ACF, the Ljung-Box test and the augmented Dickey-Fuller test of one series.
+"""Autocorrelations, and the Ljung-Box, ARCH and augmented Dickey-Fuller tests of one series.
 
-Every ARMA fit runs them, so they are written here: statsmodels takes longer to import than a
-backtest takes to fit. The tests check them against it.
+ARMA fits and reports run them, so they are written here: statsmodels takes longer to import than
+a backtest takes to fit. The tests check them against it.
 """
 
 from typing import Literal, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from models.forecaster import Floats
+from models.lags import lag_matrix
 
 
 class UnitRootTest(NamedTuple):
@@ -36,6 +37,16 @@ def ljung_box(residuals: Floats, lags: int, fitted_terms: int = 0) -> tuple[floa
     return statistic, float(chdtrc(lags - fitted_terms, statistic))
 
 
+def arch_test(residuals: Floats, lags: int) -> tuple[float, float]:
+    """Engle's statistic, n R^2 of the squares on their lags, and the p-value for no clustering."""
+    from scipy.special import chdtrc
+
+    regressors, squares = lag_matrix(residuals[:, None] ** 2, lags)
+    explained = regressors @ np.linalg.lstsq(regressors, squares)[0]
+    statistic = float(len(squares) * explained.var() / squares.var()) if np.ptp(squares) else 0.0
+    return statistic, float(chdtrc(lags, statistic))
+
+
 def dickey_fuller(values: Floats, criterion: Literal["aic", "bic"]) -> UnitRootTest:
     """Test with a constant at the 5% level; the criterion chooses up to 24 lagged changes."""
     most = min(int(np.ceil(12 * (len(values) / 100) ** 0.25)), len(values) // 3 - 2, 24)
@@ -52,6 +63,16 @@ def dickey_fuller(values: Floats, criterion: Literal["aic", "bic"]) -> UnitRootT
     # MacKinnon (2010), as tabulated in statsmodels.
     critical = -2.86154 - 2.8903 / rows - 4.234 / rows**2 - 40.04 / rows**3
     return UnitRootTest(float(np.sign(level) * explained / deviation), critical)
+
+
+def dickey_fuller_p_value(statistic: float) -> float:
+    """MacKinnon's (1994) approximation for a test with a constant."""
+    from scipy.special import ndtr
+
+    lower, upper = [0.038269, 1.4412, 2.1659], [-0.010368, -0.12745, 0.93202, 1.7339]
+    # Beyond this range, the polynomials turn back.
+    within = np.clip(statistic, -18.83, 2.74)
+    return float(ndtr(np.polyval(lower if within <= -1.61 else upper, within)))
 
 
 def _change_regression(values: Floats, lags: int) -> tuple[Floats, int]:

@@ -8,7 +8,6 @@ import pandas as pd
 from pydantic import Field
 
 from models.forecaster import Fit, Floats, Term
-from models.inputs import finite_values
 from models.lags import lag_matrix
 from models.linear import DenseFit
 from models.var import DenseVAR
@@ -49,9 +48,8 @@ class BayesianVAR(DenseVAR[BayesianFit]):
         description="The prior's width. Default: the one of highest marginal likelihood.",
     )
 
-    def fit(self, returns: pd.DataFrame) -> BayesianFit:
-        series = self.checked_series(returns)
-        regressors, responses = lag_matrix(finite_values(returns), self.lags)
+    def fit_values(self, series: list[str], values: Floats) -> BayesianFit:
+        regressors, responses = lag_matrix(values, self.lags)
         lagged, outcomes = _centred(regressors[:, 1:]), _centred(responses)
         width = len(series)
         persistence, scales = _autoregressions(lagged[:, :width], outcomes)
@@ -111,9 +109,8 @@ class LassoVAR(DenseVAR[LassoFit]):
     fit_type: ClassVar[type[Fit]] = LassoFit
     holds_gil: ClassVar[bool] = True
 
-    def fit(self, returns: pd.DataFrame) -> LassoFit:
-        series = self.checked_series(returns)
-        regressors, responses = lag_matrix(finite_values(returns), self.lags)
+    def fit_values(self, series: list[str], values: Floats) -> LassoFit:
+        regressors, responses = lag_matrix(values, self.lags)
         lagged = _centred(regressors[:, 1:])
         sizes = np.where(lagged.any(axis=0), lagged.std(axis=0), 1.0)
         slopes = np.array([_lasso(lagged / sizes, column) for column in _centred(responses).T])

@@ -1,4 +1,4 @@
-"""The saturated VAR: every lag of every series in every equation, by least squares."""
+"""The full VAR: every lag of every series in every equation, by least squares."""
 
 from contextlib import suppress
 from typing import ClassVar, Literal, TypeVar
@@ -9,12 +9,11 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
-from models.inputs import finite_values
 from models.lags import lag_matrix, var_forecasts
 from models.linear import DenseFit
 
 MAX_REGRESSORS = 2000
-WELL_CONDITIONED = 1e4
+MAX_VARIANCE_INFLATION = 1e4
 
 
 class VARFit(DenseFit):
@@ -71,12 +70,6 @@ class DenseVAR(Forecaster[DenseFitT]):
                 "Use a longer window, or fewer lags or series."
             )
 
-    def checked_series(self, returns: pd.DataFrame) -> list[str]:
-        """The names of the series, if a table of this shape can be fitted."""
-        series = [str(name) for name in returns.columns.tolist()]
-        self.check(series, len(returns) - self.lags)
-        return series
-
     def forecast_each(self, fit: DenseFitT, returns: Floats, days: int, steps: int) -> Floats:
         return var_forecasts(fit.lag_weights(), returns, days, steps)
 
@@ -100,23 +93,21 @@ class VAR(DenseVAR[VARFit]):
         default="fixed", description="Use exactly `lags`, or choose from 0 to `lags` by this."
     )
 
-    def fit(self, returns: pd.DataFrame) -> VARFit:
-        """Fit the window. A lag chosen below `lags` also fits the presample rows that it frees."""
-        series = self.checked_series(returns)
-        values = finite_values(returns)
+    def fit_values(self, series: list[str], values: Floats) -> VARFit:
+        """A lag chosen below `lags` also fits the presample rows that it frees."""
         scores = [] if self.lag_criterion == "fixed" else self._lag_scores(values)
         lags = int(np.argmin(scores)) if scores else self.lags
 
         regressors, responses = lag_matrix(values, lags)
-        solver = _least_squares_solver(regressors)
-        estimates = solver @ responses
-        squares = np.square(responses - regressors @ estimates).sum(axis=0)
+        estimates, error_factors = _least_squares(regressors, responses)
+        residuals = responses - regressors @ estimates
+        variances = np.vecdot(residuals.T, residuals.T) / (len(responses) - len(estimates))
         return VARFit(
             series=series,
             lags=lags,
             estimates=estimates.T.tolist(),
-            residual_deviations=np.sqrt(squares / (len(responses) - len(solver))).tolist(),
-            error_factors=np.linalg.norm(solver, axis=1).tolist(),
+            residual_deviations=np.sqrt(variances).tolist(),
+            error_factors=error_factors.tolist(),
             lag_scores=scores,
         )
 
@@ -152,13 +143,18 @@ def _unit_columns(matrix: Floats) -> tuple[Floats, Floats]:
     return matrix / lengths, lengths
 
 
-def _least_squares_solver(regressors: Floats) -> Floats:
-    """The (K, n) matrix that maps responses to estimates. Collinear regressors share the weight."""
-    scaled, lengths = _unit_columns(regressors)
+def _least_squares(regressors: Floats, responses: Floats) -> tuple[Floats, Floats]:
+    """The (K, p) estimates, and their standard errors per unit of residual standard deviation.
+
+    Collinear regressors share the weight.
+    """
+    products = regressors.T @ regressors
     with suppress(np.linalg.LinAlgError):
         # The normal equations are five times as quick as an SVD, and as good unless near singular.
-        inverse = np.linalg.inv(scaled.T @ scaled)
-        if np.abs(inverse).max() < WELL_CONDITIONED:
-            solver: Floats = (inverse / lengths[:, None]) @ scaled.T
-            return solver
-    return np.linalg.pinv(scaled, rcond=1e-12) / lengths[:, None]
+        inverse = np.linalg.inv(products)
+        inflation = inverse.diagonal() * products.diagonal()
+        if inflation.min() > 0 and inflation.max() < MAX_VARIANCE_INFLATION:
+            return inverse @ (regressors.T @ responses), np.sqrt(inverse.diagonal())
+    scaled, lengths = _unit_columns(regressors)
+    solver = np.linalg.pinv(scaled, rcond=1e-12) / lengths[:, None]
+    return solver @ responses, np.linalg.norm(solver, axis=1)

@@ -85,14 +85,14 @@ class UnivariateFit(Fit):
 
     def contributions(
         self, returns: Returns, equation: str, days: int = 1, step: int = 1
-    ) -> pd.DataFrame:
+    ) -> dict[str, Floats]:
         """The constant, each known return, and what the past errors add through the MA terms."""
         (p, q), values = self.order, self.read(returns)
         weights = np.array([[self.intercept, *self.vector()[1 : 1 + p]]])
         parts = weighted_lags(weights_ahead(weights, 0, step), values, self.columns, days)
         if q:
             forecasts = self.forecast_means(values[:, 0], days, step)[:, -1]
-            parts["past errors"] = forecasts - parts.sum(axis=1)
+            parts["past errors"] = forecasts - sum(parts.values())
         return parts
 
     def coefficient_table(self) -> pd.DataFrame:

@@ -9,7 +9,16 @@ import pandas as pd
 from pydantic import Field
 
 from models.arma.estimates import UnivariateFit, label, lag_names
-from models.arma.series import Order, Sample, SeriesLike, as_vector, check_length, read_sample
+from models.arma.series import (
+    Order,
+    Sample,
+    SeriesLike,
+    as_table,
+    as_vector,
+    check_length,
+    make_sample,
+    read_sample,
+)
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster, Returns
 
@@ -113,11 +122,13 @@ class ArmaGarch(Forecaster[ArmaGarchFit]):
 
     def fit(self, returns: SeriesLike) -> ArmaGarchFit:
         """Fit a Series, array, list or one-column table, oldest first."""
+        return super().fit(as_table(returns))
+
+    def fit_values(self, series: list[str], values: Floats) -> ArmaGarchFit:
         from models.arma import garch_estimation as estimation
 
-        largest = self.order or self.max_order
-        sample = read_sample(returns, len(self._names(*largest)))
-        maxima = estimation.search_orders(sample, largest, self.distribution)
+        sample = make_sample(series[0], values)
+        maxima = estimation.search_orders(sample, self.order or self.max_order, self.distribution)
         ranked = sorted(
             ((self._describe(sample, each), each) for each in maxima[-1 if self.order else 0 :]),
             key=lambda pair: pair[0].rank(self.order_criterion),

@@ -14,7 +14,7 @@ from models.arma.identification import (
     identify_and_fit,
     residual_p_value,
 )
-from models.arma.series import Order, SeriesLike, as_vector, check_length, read_sample
+from models.arma.series import Order, SeriesLike, as_table, as_vector, check_length, make_sample
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
 
@@ -75,18 +75,17 @@ class Arma(Forecaster[ArmaFit]):
     )
     seed: int = Field(default=0, ge=0, lt=2**63, description="Seeds the discriminants' training.")
 
-    @property
-    def _parameters(self) -> int:
-        return 2 + sum(self.order or LARGEST_CLASS)
-
     def check(self, series: list[str], window: int) -> None:
-        check_length(window, self._parameters)
+        check_length(window, 2 + sum(self.order or LARGEST_CLASS))
 
     def fit(self, returns: SeriesLike) -> ArmaFit:
         """Fit a Series, array, list or one-column table, oldest first."""
+        return super().fit(as_table(returns))
+
+    def fit_values(self, series: list[str], values: Floats) -> ArmaFit:
         from models.arma import exact_estimation as estimation
 
-        sample = read_sample(returns, self._parameters)
+        sample = make_sample(series[0], values)
         if self.order:
             p, q = self.order
             orders = sorted({(max(p - 1, 0), q), (p, max(q - 1, 0)), (p, q)})
@@ -100,7 +99,7 @@ class Arma(Forecaster[ArmaFit]):
                 "or difference a series that trends."
             )
 
-        values = np.append(estimation.mean_and_lag_terms(maximum.point, p, q), maximum.variance)
+        terms = np.append(estimation.mean_and_lag_terms(maximum.point, p, q), maximum.variance)
         variance_error = maximum.variance * np.sqrt(2 / len(sample.values))
         errors = np.append(estimation.errors_at(sample.rounded, maximum), variance_error)
         units = np.array([sample.scale, *[1.0] * (p + q), sample.scale**2])
@@ -109,7 +108,7 @@ class Arma(Forecaster[ArmaFit]):
             rows=len(sample.values),
             order=(p, q),
             loglik=sample.in_own_units(maximum.loglik),
-            estimates=label(["mean", *lag_names(p, q), "sigma2"], values * units, errors * units),
+            estimates=label(["mean", *lag_names(p, q), "sigma2"], terms * units, errors * units),
             partials=maximum.point[1:].tolist(),
             stationary=maximum.stationary,
             invertible=maximum.invertible,

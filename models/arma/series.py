@@ -9,7 +9,7 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import UNNAMED, Floats
-from models.inputs import finite_values
+from models.inputs import read_returns
 
 SeriesLike: TypeAlias = pd.DataFrame | pd.Series | Floats | Sequence[float]
 
@@ -55,18 +55,28 @@ def check_length(length: int, parameters: int) -> None:
         )
 
 
-def read_sample(series: SeriesLike, parameters: int) -> Sample:
-    """Check a Series, array, list or one-column table, to be fitted with this many parameters."""
+def as_table(series: SeriesLike) -> pd.DataFrame:
+    """A Series, array, list or one-column table, as a table with one named column."""
     try:
         table = pd.DataFrame(series, dtype=float)
     except (TypeError, ValueError) as error:
         raise ModelError(f"An ARMA model needs a series of numbers: {error}") from error
-    check_length(len(table), parameters)
-    if table.shape[1] != 1:
+    if table.shape[1] > 1:
         raise ModelError(f"An ARMA model fits one series, not {table.shape[1]}. Pick a column.")
-    name = UNNAMED if table.columns[0] == 0 else str(table.columns[0])
-    table.columns = [name]
-    values = finite_values(table)[:, 0].copy()
+    name = next(iter(table.columns), 0)
+    return table.reindex(columns=[name]).set_axis([UNNAMED if name == 0 else name], axis=1)
+
+
+def read_sample(series: SeriesLike, parameters: int) -> Sample:
+    """Check what `as_table` takes, to be fitted with this many parameters."""
+    names, values = read_returns(as_table(series))
+    check_length(len(values), parameters)
+    return make_sample(names[0], values)
+
+
+def make_sample(name: str, column: Floats) -> Sample:
+    """From finite (rows, 1) values. Refuses a series that is constant, or too large to square."""
+    values = as_vector(column)
     size = np.abs(values).max()
     if not np.ptp(values) > 1e-12 * size:
         raise ModelError(f"{name} never changes, so no ARMA model can be fitted. Check the data.")
@@ -75,6 +85,6 @@ def read_sample(series: SeriesLike, parameters: int) -> Sample:
     return Sample(name, values, float(values.std()))
 
 
-def as_vector(returns: SeriesLike) -> Floats:
+def as_vector(returns: Floats) -> Floats:
     """A fresh flat copy of one series, which is what a kernel takes."""
     return np.array(returns, dtype=float).reshape(len(returns))

@@ -15,7 +15,7 @@ from models.subset.model import SubsetVAR
 from models.subset.prior import SearchCharges
 from models.subset.scorer import Scorer, coefficient_variances, fit_mask, fitted_covariance
 from models.subset.space import Mask, term_names
-from models.subset.window import Window, series_names
+from models.subset.window import Window
 
 DRAWS = 2000
 
@@ -95,7 +95,7 @@ def analyse(
     check_size(draws or 1, steps, len(fit.series))
     window, space, scorer = model.prepare(returns)
     mask, full = fit.mask.to_numpy(), np.ones_like(space.free)
-    same_layout = series_names(returns) == list(fit.series) and mask.shape == full.shape
+    same_layout = list(map(str, returns.columns)) == fit.columns and mask.shape == full.shape
     if not (same_layout and math.isclose(fit_mask(scorer, mask)[0], fit.score, abs_tol=1e-5)):
         raise ModelError("The fit was not made by this model from these returns. Fit them again.")
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from models.errors import ModelError
 from models.forecaster import Fit, Floats, Forecaster
+from models.inputs import read_returns
 from models.lags import var_forecasts
 from models.subset.criteria import BiasTerm, Criterion, CriterionName
 from models.subset.fit import ScoredMask, SubsetFit, criterion_weights
@@ -17,7 +18,7 @@ from models.subset.found import Found
 from models.subset.prior import search_charges
 from models.subset.space import Mask, Space, find_responses, make_space
 from models.subset.weighting import volatility_weights
-from models.subset.window import Window, read_window, series_names
+from models.subset.window import Window, read_window
 
 if TYPE_CHECKING:
     from models.subset.scorer import Scorer
@@ -90,12 +91,11 @@ class SubsetVAR(Forecaster[SubsetFit]):
     def check(self, series: list[str], window: int) -> None:
         self._checked_space(series, window)
 
-    def fit(self, returns: pd.DataFrame) -> SubsetFit:
-        """Fit a DataFrame of returns: a column a series, and window + lags rows, oldest first."""
+    def fit_values(self, series: list[str], values: Floats) -> SubsetFit:
         from models.subset.memetic import memetic_search
         from models.subset.paper_search import paper_search
 
-        window, space, scorer = self.prepare(returns)
+        window, space, scorer = self._prepare(series, values)
         search = memetic_search if self.search == "memetic" else paper_search
         if self.search == "memetic" and self.bias_term == "stacked":
             # On short windows even noise is fitted right up to the criterion's limit.
@@ -108,7 +108,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
                 'collinear, or the window too short for search = "paper".'
             )
         return SubsetFit(
-            series=tuple(series_names(returns)),
+            series=tuple(series),
             responses=tuple(space.responses),
             lags=self.lags,
             score=found.scores[0],
@@ -159,12 +159,14 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
     def prepare(self, returns: pd.DataFrame) -> tuple[Window, Space, "Scorer"]:
         """Check a window, and pose its regression, its choice of masks and its criterion."""
+        return self._prepare(*read_returns(returns))
+
+    def _prepare(self, series: list[str], values: Floats) -> tuple[Window, Space, "Scorer"]:
         from models.subset.scorer import make_scorer
 
-        series = series_names(returns)
-        rows = len(returns) - self.lags
+        rows = len(values) - self.lags
         space = self._checked_space(series, rows)
-        window = read_window(returns, series, self.lags, space.responses, self.standardize)
+        window = read_window(values, series, self.lags, space.responses, self.standardize)
         space = space.without(window.unusable)
         if self.search_charge:
             window = window.with_centred_levels()

@@ -1,15 +1,12 @@
 """From a user's DataFrame to checked, scaled cross-products."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from models.errors import ModelError
 from models.forecaster import Floats
-from models.inputs import finite_values
 from models.lags import lag_matrix
 
 # A series duplicates others if they leave less than this share of its variance.
@@ -82,27 +79,10 @@ def units(scales: Floats, responses: list[int], lags: int) -> Floats:
     return scales[responses, np.newaxis] / np.concatenate(([1.0], np.tile(scales, lags)))
 
 
-def series_names(returns: pd.DataFrame) -> list[str]:
-    """The column names, after checking the table's form."""
-    if not isinstance(returns, pd.DataFrame):
-        raise ModelError(
-            f"Returns must be a DataFrame with one column a series, not {type(returns).__name__}. "
-            "Wrap them in pandas.DataFrame(...)."
-        )
-    names = [str(name) for name in returns.columns.tolist()]
-    if len(set(names)) < len(names):
-        repeated = Counter(names).most_common(1)[0][0]
-        raise ModelError(f"Two columns are named {repeated}. Rename or remove one.")
-    if isinstance(returns.index, pd.DatetimeIndex) and not returns.index.is_monotonic_increasing:
-        raise ModelError("The returns are not in date order. Put the oldest first: sort_index().")
-    return names
-
-
 def read_window(
-    returns: pd.DataFrame, names: list[str], lags: int, responses: list[int], standardize: bool
+    values: Floats, names: list[str], lags: int, responses: list[int], standardize: bool
 ) -> Window:
-    """Check the values of `returns`, or raise ModelError naming the series at fault."""
-    values = finite_values(returns)
+    """Check the values of a window, or raise ModelError naming the series at fault."""
     fitted = values[lags:]
     peaks = np.abs(values).max(axis=0)
     constant = np.ptp(fitted, axis=0) <= 1e-12 * peaks

@@ -3,9 +3,12 @@ import pandas as pd
 import pytest
 from arch.unitroot import ADF
 from scipy import stats
+from statsmodels.stats.diagnostic import het_arch
+from statsmodels.tsa.adfvalues import mackinnonp
 
 from models.diagnostics import autocorrelation, heteroskedasticity, mardia, unit_root
 from models.errors import ModelError
+from models.serial_dependence import dickey_fuller_p_value
 
 TESTS = [mardia, autocorrelation, heteroskedasticity, unit_root]
 
@@ -44,14 +47,12 @@ def test_ljung_box_equals_its_definition_and_finds_a_moving_average():
     assert result.p_value[1] < 1e-6 < 0.05 < result.p_value[0]
 
 
-def test_the_arch_test_equals_its_definition_and_finds_clustered_variance():
+def test_the_arch_test_equals_statsmodels_and_finds_clustered_variance():
     table = normal(600)
     table[1] *= np.repeat([1, 5, 1], 200)
-    squares = table[1].to_numpy() ** 2
-    result = heteroskedasticity(table, lags=1)
-    assert result.statistic[1] == pytest.approx(
-        599 * np.corrcoef(squares[1:], squares[:-1])[0, 1] ** 2
-    )
+    result = heteroskedasticity(table, lags=3)
+    peers = [het_arch(table[name], nlags=3, result_object=True) for name in table]
+    np.testing.assert_allclose(result, [(peer.lm, peer.lmpval) for peer in peers])
     assert result.p_value[1] < 1e-4 < 0.05 < result.p_value[0]
 
 
@@ -61,6 +62,11 @@ def test_adf_equals_the_arch_library_and_tells_a_walk_from_its_steps():
     result = unit_root(table)
     np.testing.assert_allclose(result.statistic, [ADF(table[name]).stat for name in table])
     assert result.p_value[0] < 1e-6 < 0.05 < result.p_value[1]
+
+
+@pytest.mark.parametrize("statistic", [-40, -5, -2.86, -1.62, -1.6, 0, 2.5, 40])
+def test_adf_p_values_equal_statsmodels(statistic):
+    assert dickey_fuller_p_value(statistic) == pytest.approx(mackinnonp(statistic), 1e-3)
 
 
 @pytest.mark.parametrize("test", TESTS)

@@ -61,6 +61,21 @@ def test_a_tables_columns_are_matched_by_name(model):
 
 
 @each_of(MODELS)
+def test_returns_that_run_newest_first_or_have_a_gap_are_refused(model):
+    fit, seen = fitted(model)
+    backwards = seen.set_index(pd.date_range("2020", periods=len(seen)))[::-1]
+    with pytest.raises(ModelError, match="oldest first"):
+        model.fit(backwards)
+    with pytest.raises(ModelError, match="oldest first"):
+        model.forecast(fit, backwards)
+    gap = seen.drop(7).reindex(seen.index)
+    with pytest.raises(ModelError, match="A is nan at 7"):
+        model.fit(gap)
+    with pytest.raises(ModelError, match="A is nan at 7"):
+        model.fit_scheduled(list(gap), gap.to_numpy(), gap.to_numpy()[:0])
+
+
+@each_of(MODELS)
 def test_a_days_forecast_is_the_same_however_many_days_and_steps_are_asked_for(model):
     fit, seen = fitted(model)
     alone = [model.forecast(fit, seen[:end], 2) for end in range(191, 201)]
@@ -73,7 +88,7 @@ def test_contributions_add_up_to_the_forecast(model, step):
     fit, seen = fitted(model)
     parts = fit.contributions(RETURNS[["C", "B", "A"]], "A", days=10, step=step)
     forecasts = model.forecast_each(fit, seen.to_numpy(), 10, step)[:, -1, 0]
-    np.testing.assert_allclose(parts.sum(axis=1), forecasts, atol=1e-15)
+    np.testing.assert_allclose(sum(parts.values()), forecasts, atol=1e-15)
 
 
 @given(st.integers(1, 3), st.integers(0, 4), st.integers(1, 6), st.integers(0, 99))
@@ -81,7 +96,7 @@ def test_contributions_add_up_for_any_matrix(width, lags, step, seed):
     weights = np.random.default_rng(seed).normal(size=(width, 1 + width * lags))
     fit = LassoFit(series=list("ABC"[:width]), lags=lags, estimates=weights.tolist())
     parts = fit.contributions(RETURNS, fit.series[-1], step=step)
-    assert parts.sum(axis=None) == pytest.approx(LassoVAR().forecast(fit, RETURNS, step)[-1, -1])
+    assert sum(parts.values()) == pytest.approx(LassoVAR().forecast(fit, RETURNS, step)[-1, -1])
 
 
 def test_a_contribution_is_a_coefficient_times_its_lag():
@@ -96,7 +111,7 @@ def test_an_autoregression_is_explained_by_its_constant_and_lags_alone(model):
     fit = model.fit(RETURNS["A"])
     parts = fit.contributions(RETURNS, "A", step=2)
     assert list(parts) == ["const", "A(1)", "A(2)"]
-    assert parts.sum(axis=None) == pytest.approx(model.forecast(fit, RETURNS, 2)[1, 0])
+    assert sum(parts.values()) == pytest.approx(model.forecast(fit, RETURNS, 2)[1, 0])
 
 
 @pytest.mark.parametrize("kind", BUILT_IN)
