@@ -4,10 +4,8 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from strategies.rules import SettingsTable, period_or_count
+from strategies.rules import MAX_DAYS, SettingsTable, period_or_count
 from trader.config.fields import Day
-
-MAX_DAYS = 10**9
 
 
 class Schedule(SettingsTable):

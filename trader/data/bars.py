@@ -18,6 +18,11 @@ NOISE = 1e-5
 LARGEST_SPLIT = 1e8
 
 
+def previous(values: Floats) -> Floats:
+    """Each row's value of the row before; NaN for the first."""
+    return np.concatenate([[np.nan], values[:-1]])
+
+
 def as_quoted(bars: pd.DataFrame, dividends: Floats) -> pd.DataFrame:
     """Undo a vendor's adjustment of its prices for `dividends`, and pay those as cash.
 

@@ -1,6 +1,7 @@
 """Lists what is wrong or odd in screened bars: for `trader data check`, and for a run's notes."""
 
 from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -33,15 +34,16 @@ def check_listings(listings: dict[str, Listing], settings: Settings) -> list[tup
     return found
 
 
-def screen_notes(listings: dict[str, Listing]) -> Iterator[str]:
-    """Tell what the screen repaired, and which jumps it could not judge."""
-    doubts = [f"{d.symbol} on {d.first}" for listing in listings.values() for d in listing.doubts]
+def screen_notes(listings: dict[str, Listing], start: date) -> Iterator[str]:
+    """Tell what the screen repaired from `start` on, and which jumps it could not judge."""
+    jumps = [jump for listing in listings.values() for jump in listing.doubts]
+    doubts = [f"{jump.symbol} on {jump.first}" for jump in jumps if jump.first >= start]
     if doubts:
         yield (
             f"Jumps that may be splits were taken as real: {listed(doubts)}."
             " See `trader data check`."
         )
-    repairs = [repair for listing in listings.values() for repair in listing.repairs]
+    repairs = [r for listing in listings.values() for r in listing.repairs if r.last >= start]
     yield from map(str, repairs[:REPAIRS_IN_NOTES])
     if rest := repairs[REPAIRS_IN_NOTES:]:
         yield f"`trader data check` lists {plural(len(rest), 'more repair')} to the prices."

@@ -197,13 +197,13 @@ def _notes(listings: dict[str, Listing], panel: Panel, settings: Settings) -> It
     if gaps := list(long_gaps("", panel.dates, 2 * STALE_AFTER)):
         spans = [f"{gap.first} to {gap.last}" for gap in gaps]
         yield f"{listed(settings.traded)}: no bars from {listed(spans)}. Positions are held across."
-    first = panel.dates[0].date()
-    yield from screen_notes({name: each.between(first, None) for name, each in listings.items()})
+    yield from screen_notes(listings, panel.dates[0].date())
     yield from _open_notes(panel, settings)
     if adjusted := [symbol for symbol, listing in listings.items() if listing.dividends_in_close]:
         yield (
             f"Closes of {listed(adjusted)} are taken to include their dividends, as yfinance's do"
-            " by default. If they are raw, list them in data.unadjusted."
+            " by default, and that adjustment is undone. If they are raw, list them in"
+            " data.unadjusted."
         )
 
 
@@ -218,8 +218,8 @@ def _open_notes(panel: Panel, settings: Settings) -> Iterator[str]:
     ]
     if found:
         yield (
-            f"The opens of {listed(found)} lag the market, as an index's do, so orders fill at the"
-            " close while they lag. If it is an index, say so in data.index."
+            f"The opens of {listed(found)} lag the market, as an index's do, so later orders fill"
+            " at the close. If it is an index, say so in data.index: earlier orders then do too."
         )
 
 

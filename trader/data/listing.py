@@ -22,27 +22,25 @@ class Listing:
     doubts: list[Finding] = field(default_factory=list)
     # Days on which nothing traded. They have no bar.
     halts: pd.DatetimeIndex = field(default_factory=lambda: pd.DatetimeIndex([]))
-    is_index: bool = False  # by the vendor's word
+    is_index: bool = False  # according to the vendor
     downloaded: bool = False
     # How long after its exchange's close the vendor has a day's bar.
     settle: timedelta = timedelta(0)
     saved_at: datetime | None = None  # of its file
-    # If the closes include the dividends: the same bars as quoted, with the dividends as cash.
-    quoted: pd.DataFrame | None = None
+    # Whether the vendor's closes included its dividends. In `bars` that adjustment is undone.
+    dividends_in_close: bool = False
+    quoted: pd.DataFrame | None = None  # always None; goes with its last reader
     # If it comes from a run's exported prices: its rows of that run's panel, by date.
     aligned: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, screened: Screened) -> Self:
-        bars, repairs, suspects, halts, quoted = screened
-        return cls(bars, repairs=repairs, suspects=suspects, halts=halts, quoted=quoted)
-
-    @property
-    def dividends_in_close(self) -> bool:
-        return self.quoted is not None
+        return cls(**screened._asdict())
 
     def between(self, first: date | None, last: date | None) -> Self:
         """Keep these days, both included, and the findings that bear on them."""
+        if first is None and last is None:
+            return self
         days = slice(*(day and pd.Timestamp(day) for day in (first, last)))
         bars = self.bars.loc[days]
         start, end = first or date.min, last or date.max
@@ -60,6 +58,5 @@ class Listing:
             ],
             doubts=[each for each in self.doubts if start <= each.first <= end],
             halts=self.halts[self.halts.slice_indexer(days.start, days.stop)],
-            quoted=None if self.quoted is None else self.quoted.loc[days],
             aligned=None if self.aligned is None else self.aligned.loc[days],
         )

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
+from trader.data.bars import previous
 
 Flags = NDArray[np.bool_]
 
@@ -24,7 +25,6 @@ SOME_COPIES = 10
 LAG_CORRELATION = 0.15
 # Log likelihood ratios. A price index pays nothing out, so a payer needs far more evidence.
 LAG_EVIDENCE, LAG_EVIDENCE_OF_PAYER = 8.0, 40.0
-LAG_REMEMBERED_BARS = 1000
 # Moves are measured in their recent size and capped, so that no wild day decides the test.
 SIZE_SPAN, LARGEST_MOVE, CAPPED_VARIANCE = 60, 2.5, 0.98
 
@@ -41,12 +41,12 @@ class NextOpen(IntEnum):
 
 
 def judge_opens(bars: pd.DataFrame, is_index: bool) -> tuple[Floats, NDArray[np.int64]]:
-    """By bar: the open, or NaN where nobody could have traded at it; and its `NextOpen`."""
+    """Return, by bar, the open (NaN if nobody could have traded at it) and a `NextOpen`."""
     opens, closes = bars["open"].to_numpy(), bars["close"].to_numpy()
     if is_index or not (opens > 0).any():
         verdict = NextOpen.INDEX if is_index else NextOpen.STALE
         return np.full(len(bars), np.nan), np.full(len(bars), verdict, np.int64)
-    from_previous = _equal(opens, np.append(np.nan, closes[:-1]))
+    from_previous = _equal(opens, previous(closes))
     copied, missing = from_previous | _equal(opens, closes), ~(opens > 0)
     copies = _trailing_count(copied, LONG_BARS)
     judged = np.minimum(np.arange(1, len(bars) + 1), RECENT_BARS)
@@ -71,22 +71,25 @@ def open_findings(symbol: str, bars: pd.DataFrame) -> Iterator[tuple[str, Flags,
 
 
 def _lagging(bars: pd.DataFrame, usable: Flags) -> Flags:
-    """Whether the overnight move has foretold the rest of the day.
+    """By bar, whether the overnight moves to the `usable` opens so far foretold their days.
 
     An index opens before all its members have traded, so its day continues what its night began.
+    That happens in the first minutes, so the middle of the day's range shows it better than the
+    close. A series that lags and pays nothing is an index, and stays one. Any other may recover.
     """
     opens, closes, paid = (bars[name].to_numpy() for name in ("open", "close", "distribution"))
-    before = np.append(np.nan, closes[:-1])
+    high = np.fmax(np.asarray(bars.get("high", np.nan)), np.maximum(opens, closes))
+    low = np.fmin(np.asarray(bars.get("low", np.nan)), np.minimum(opens, closes))
     with np.errstate(divide="ignore", invalid="ignore"):
-        moves = np.log([(opens + paid) / before, closes / opens]).T
-        moves[~(usable & np.isfinite(moves).all(axis=1))] = np.nan
-        sizes = np.sqrt(pd.DataFrame(moves**2).ewm(span=SIZE_SPAN).mean().to_numpy())
-        scaled = (moves / sizes).clip(-LARGEST_MOVE, LARGEST_MOVE)
-    agreement = LAG_CORRELATION * np.nan_to_num(scaled.prod(axis=1)) / CAPPED_VARIANCE
+        moves = np.log([(opens + paid) / previous(closes), high * low / opens**2])
+        moves[:, ~(usable & np.isfinite(moves).all(axis=0))] = np.nan
+        sizes = np.sqrt(pd.DataFrame(moves.T**2).ewm(span=SIZE_SPAN).mean().to_numpy().T)
+        night, day = (moves / sizes).clip(-LARGEST_MOVE, LARGEST_MOVE)
+    agreement = LAG_CORRELATION * np.nan_to_num(night * day) / CAPPED_VARIANCE
     total = np.cumsum(agreement - agreement**2 / 2)
     evidence = total - np.minimum.accumulate(total.clip(max=0))
-    found = _trailing_count(evidence > LAG_EVIDENCE, LAG_REMEMBERED_BARS) > 0
-    return np.where(np.logical_or.accumulate(paid > 0), evidence > LAG_EVIDENCE_OF_PAYER, found)
+    has_paid, has_lagged = np.logical_or.accumulate([paid > 0, evidence > LAG_EVIDENCE], axis=1)
+    return np.where(has_paid, evidence > LAG_EVIDENCE_OF_PAYER, has_lagged)
 
 
 def _equal(first: Floats, second: Floats) -> Flags:

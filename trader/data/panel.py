@@ -38,9 +38,8 @@ class Panel:
     symbols: list[str]
     periods_per_year: int
     bar_date: NDArray[np.datetime64]  # of the latest bar known
-    age: NDArray[
-        np.int64
-    ]  # trading days since that bar arrived; if coarse, since the next fell due
+    # Trading days since that bar arrived or, in a weekly or slower series, since the next fell due.
+    age: NDArray[np.int64]
     open: Floats  # NaN where it is no real price
     close: Floats
     distribution: Floats
@@ -68,7 +67,7 @@ class Panel:
 
     @cached_property
     def indices(self) -> list[str]:
-        """The symbols known to be indices, or that pay nothing and mostly open with a lag."""
+        """The symbols named as indices, or that pay nothing and were found to open with a lag."""
         return [symbol for column, symbol in enumerate(self.symbols) if self._is_index(column)]
 
     @property
@@ -95,9 +94,8 @@ class Panel:
         verdicts = self.next_open[:, column]
         if verdicts[-1] == NextOpen.UNJUDGED:
             verdicts = self._judged_today(column)[1]
-        lagging, real = ((verdicts == kind).sum() for kind in (NextOpen.LAGGING, NextOpen.REAL))
-        pays = (self.distribution[:, column] > 0).any()
-        return bool(verdicts[-1] == NextOpen.INDEX or (lagging > real and not pays))
+        lags, pays = (verdicts == NextOpen.LAGGING).any(), (self.distribution[:, column] > 0).any()
+        return bool(verdicts[-1] == NextOpen.INDEX or (lags and not pays))
 
     def _judged_today(self, column: int) -> tuple[Floats, NDArray[np.int64]]:
         names = ("open", "close", "distribution")

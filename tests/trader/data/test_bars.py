@@ -40,8 +40,8 @@ def test_the_vendors_column_comes_before_the_steps():
 
 def test_dividends_beside_yfinances_adjusted_closes_are_not_paid_twice():
     frame = table(Close=[98, 99, 99], Dividends=[0, 2, 0], **{"Stock Splits": [0, 0, 0]})
-    assert bars(frame)["distribution"].sum() == 0
-    assert bars(frame, unadjusted=True)["distribution"].sum() == 2
+    assert bars(frame)[["close", "distribution"]].T.values.tolist() == [[100, 99, 99], [0, 2, 0]]
+    assert bars(frame, unadjusted=True)["close"].tolist() == [98, 99, 99]
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,24 @@ def test_opens_that_lag_give_no_edge_under_any_name():
     assert "The opens of A (found on 2018-" in " ".join(result.summary["notes"])
 
 
+def test_an_index_whose_lag_is_found_late_is_still_an_index():
+    frames = simulate(1200, dividends=False)
+    lagging = lagging_market(1200)["A"]
+    frames["A"].iloc[700:, :2] = (
+        lagging[700:] * frames["A"]["Close"].iloc[699] / lagging.iat[699, 1]
+    )
+    result = run({"A": frames["A"][["Open", "Close"]]}, model={"kind": "long"})
+    assert (result.panel.next_open == NextOpen.LAGGING).mean() < 0.5
+    assert result.panel.indices == ["A"]
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["wsj_SPX", "tradingview_epoch_SPX", "stooq_pl_wig20"])
+def test_the_days_range_reveals_an_index_within_300_bars(name):
+    bars = trader.read_price_file(SHARED / "data/exports" / f"{name}.csv")[name][:300]
+    assert judge_opens(bars.assign(distribution=0.0), False)[1][-1] == NextOpen.LAGGING
+
+
 def test_honest_opens_are_seldom_distrusted():
     markets = (simulate(1500, seed=seed, lead=0.4)["A"] for seed in range(40))
     verdicts = np.array([judge_opens(as_bars(frame), False)[1] for frame in markets])

@@ -200,13 +200,11 @@ def test_a_special_dividend_is_no_split(share, listed):
     assert (set(found.bars["split_factor"]), found.suspects) == ({1}, [])
 
 
-def test_yfinances_adjustment_for_dividends_can_be_undone():
+def test_yfinances_adjustment_for_dividends_is_undone():
     raw = with_value(with_value(market(), "dividend", 0.5, 10), "dividend", 0.7)
     kept = (1 - raw["dividend"] / raw["close"].shift()).shift(-1).fillna(1)[::-1].cumprod()[::-1]
     default = raw.assign(**{name: raw[name] * kept for name in PRICES[:4]}, adj_close=np.nan)
-    found = screen("A", default)
-    assert found.bars["distribution"].sum() == 0
-    pd.testing.assert_frame_equal(found.quoted, screen("A", raw).bars)
+    pd.testing.assert_frame_equal(screen("A", default).bars, screen("A", raw).bars)
 
 
 @pytest.mark.parametrize(

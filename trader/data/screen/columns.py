@@ -54,10 +54,6 @@ def rows_where(flags: np.ndarray) -> list[int]:
     return [int(row) for row in np.flatnonzero(flags)]
 
 
-def previous(values: Floats) -> Floats:
-    return np.append(np.nan, values[:-1])
-
-
 def distance(one: Floats | float, other: Floats | float = 1.0) -> Floats:
     """How far apart two prices are, as the size of their log ratio: the same up as down."""
     size: Floats = np.abs(np.log(np.divide(one, other)))

@@ -6,8 +6,8 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.config.declarations import BAD, REAL
-from trader.data.bars import LARGEST_SPLIT, NOISE, rounding_unit, simple_ratio, split_text
-from trader.data.screen.columns import Columns, distance, previous, rows_where
+from trader.data.bars import LARGEST_SPLIT, NOISE, previous, rounding_unit, simple_ratio, split_text
+from trader.data.screen.columns import Columns, distance, rows_where
 from trader.data.screen.findings import Findings
 
 # A smaller split cannot be told from an ordinary day's move.

@@ -11,8 +11,8 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.config.declarations import BAD, BAD_DIVIDEND, REAL
-from trader.data.bars import split_text
-from trader.data.screen.columns import Columns, distance, previous, rows_where
+from trader.data.bars import previous, split_text
+from trader.data.screen.columns import Columns, distance, rows_where
 from trader.data.screen.findings import POSSIBLE_SPLIT, Findings
 
 # Sizes of moves, as log ratios.

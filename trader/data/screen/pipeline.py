@@ -8,11 +8,11 @@ import pandas as pd
 
 from trader.config.declarations import BAD, BAD_DIVIDEND, REAL, split_ratio
 from trader.core.errors import InputError
-from trader.data.bars import COLUMNS, as_quoted
+from trader.data.bars import COLUMNS, as_quoted, previous
 from trader.data.files.bars import BAR_COLUMNS, bar_frame
 from trader.data.files.layout import RETURNS_ADVICE
 from trader.data.screen import events, moves, ranges
-from trader.data.screen.columns import Columns, previous
+from trader.data.screen.columns import Columns
 from trader.data.screen.findings import Finding, Findings
 
 
@@ -23,8 +23,8 @@ class Screened(NamedTuple):
     repairs: list[Finding]
     suspects: list[Finding]
     halts: pd.DatetimeIndex
-    # If the closes include the listed dividends: the bars as quoted, with those as cash.
-    quoted: pd.DataFrame | None
+    # Whether the vendor's closes included its dividends. In `bars` that adjustment is undone.
+    dividends_in_close: bool
 
 
 def screen(
@@ -62,11 +62,11 @@ def screen(
     values = [bars.open, bars.close, bars.dividend, factor, bars.high, bars.low, bars.volume]
     frame = pd.DataFrame(np.array(values).T, vendor.index, COLUMNS, copy=False)
     return Screened(
-        frame,
+        as_quoted(frame, included) if included.any() else frame,
         sorted(found.repairs, key=lambda repair: repair.first),
         [each for day, each in sorted(found.suspects.items()) if declared.get(str(day)) != REAL],
         halts,
-        as_quoted(frame, included) if included.any() else None,
+        bool(included.any()),
     )
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from models.forecaster import Floats
 from trader.config.declarations import BAD, REAL
-from trader.data.screen.columns import FEWEST_BARS, Columns, distance, previous, rows_where
+from trader.data.bars import previous
+from trader.data.screen.columns import FEWEST_BARS, Columns, distance, rows_where
 from trader.data.screen.findings import Findings
 
 # No real open or close in half a million bars lies further outside its range.
