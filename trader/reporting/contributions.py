@@ -1,10 +1,13 @@
 """What each term of the fits in force added to the forecasts that were traded."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from models.forecaster import Floats
 from trader.analysis.wording import period_name
@@ -15,71 +18,76 @@ from trader.reporting.fits import UsedFit
 from trader.text.numbers import plural
 
 
+class Contributions(NamedTuple):
+    """The parts of one target's forecasts."""
+
+    terms: list[str]
+    values: Floats  # (days, terms)
+    remainder: str  # names whatever else went into the forecast: a vote, or a nonlinear model
+
+
 @dataclass(frozen=True)
 class Spell:
-    """Consecutive days with the same fits and settings. `rows` and `fitted` are the panel's."""
+    """Consecutive days with the same fits and settings."""
 
     settings: Settings
     panel: Panel
     fits: list[UsedFit]
-    fitted: int
-    rows: slice
+    fitted: int  # the panel's row on which the fits' window ends
+    rows: slice  # of the panel
 
-    @property
-    def days(self) -> Panel:
-        return self.panel[self.rows]
+    def __len__(self) -> int:
+        return len(self._fills_at_next_close)
 
-    def horizons(self) -> list[list[str]]:
-        """By target, then by day: what the forecast is of, in words."""
+    def horizons(self, column: int) -> list[str]:
+        """For the target in that column, what each day's forecast is of, in words."""
         count = held_days(self.settings, self.panel)
         period = period_name(self.panel.periods_per_year)
         span = f"The {period if count == 1 else plural(count, period)} after"
-        words = np.array([f"{span} this one", f"{span} the next, at whose close an order fills"])
-        late = misses_next_day(self.settings, self.days, self.settings.trading.fill)
-        by_target: list[list[str]] = words[late.T.astype(int)].tolist()
-        return by_target
+        words = [f"{span} this one", f"{span} the next, since an order fills at the next close"]
+        return [words[late] for late in self._fills_at_next_close[:, column].tolist()]
 
-    def contributions(self) -> list[tuple[list[str], Floats, str]]:
-        """By target: its terms' names, their (days, terms) contributions, and what else counts.
-
-        An ensemble's members have equal shares. The last item names the part of the forecast that
-        no term gives: a vote, or a model that is not linear.
-        """
-        late = misses_next_day(self.settings, self.days, self.settings.trading.fill)
-        windows = [self._returns(used) for used in self.fits]
-        return [
-            self._of_target(target, is_late, windows)
-            for target, is_late in zip(self.settings.trading.targets, late.T, strict=True)
-        ]
-
-    def _of_target(
-        self, target: str, late: Floats, windows: list[Floats | None]
-    ) -> tuple[list[str], Floats, str]:
+    def contributions(self, column: int) -> Contributions:
+        """For the target in that column. An ensemble's members have equal shares."""
         members = len({used.model for used in self.fits})
-        terms: dict[str, Floats] = defaultdict(lambda: np.zeros(len(late)))
-        whole = {}
-        for row in np.unique(late, return_index=True)[1]:
-            share = (late == late[row]) / members
-            for series, step in held_steps(
-                self.settings, self.panel, self.rows.start + row, target
-            ):
-                for used, returns in zip(self.fits, windows, strict=True):
-                    if used.fit is None or used.only not in ("", series):
-                        continue
-                    found = None
-                    if returns is not None:
-                        found = used.fit.contributions(returns, series, len(late), step)
-                    if found is None:
-                        whole[used.model] = True
-                    else:
-                        _add(terms, found, share, f"{used.model}: " * (members > 1))
-        others = [f"{model} as a whole" for model in whole]
-        others += ["the vote"] * (self.settings.model.get("combine") == "vote")
-        values = np.array(list(terms.values())).reshape(len(terms), len(late)).T
-        return list(terms), values, " and ".join(others)
+        terms: dict[str, Floats] = defaultdict(lambda: np.zeros(len(self)))
+        unsplit = {}
+        for series, step, days in self._forecasts_traded(column):
+            for used, returns in zip(self.fits, self._windows, strict=True):
+                if used.fit is None or used.only not in ("", series):
+                    continue
+                found = None
+                if returns is not None:
+                    found = used.fit.contributions(returns, series, len(self), step)
+                if found is None:
+                    unsplit[f"{used.model} as a whole"] = True
+                    continue
+                prefix, share = f"{used.model}: " if members > 1 else "", days / members
+                for name, values in found.items():
+                    terms[prefix + name] += values * share
+        if self.settings.model.get("combine") == "vote":
+            unsplit["the vote"] = True
+        by_day = np.array(list(terms.values())).reshape(len(terms), len(self)).T
+        return Contributions(list(terms), by_day, " and ".join(unsplit))
+
+    def _forecasts_traded(self, column: int) -> Iterator[tuple[str, int, NDArray[np.bool_]]]:
+        """Each series and step ahead that is part of a target's forecast, and on which days."""
+        target, late = self.settings.trading.targets[column], self._fills_at_next_close[:, column]
+        for first in np.unique(late, return_index=True)[1]:
+            row = self.rows.start + first
+            for series, step in held_steps(self.settings, self.panel, row, target):
+                yield series, step, late == late[first]
+
+    @cached_property
+    def _fills_at_next_close(self) -> NDArray[np.bool_]:
+        return misses_next_day(self.settings, self.panel[self.rows], self.settings.trading.fill)
+
+    @cached_property
+    def _windows(self) -> list[Floats | None]:
+        return [self._returns(used) for used in self.fits]
 
     def _returns(self, used: UsedFit) -> Floats | None:
-        """From the start of the fit's window to the last day."""
+        """From the start of the fit's window to the spell's end; None if a series is missing."""
         if used.fit is None or not set(used.fit.columns) <= set(self.panel.symbols):
             return None
         schedule = self.settings.schedule
@@ -88,8 +96,3 @@ class Spell:
         )
         columns = self.panel.columns(used.fit.columns)
         return self.panel.change[max(first, 1) : self.rows.stop, columns]
-
-
-def _add(terms: dict[str, Floats], found: pd.DataFrame, share: Floats, prefix: str) -> None:
-    for name, values in zip(found.columns.tolist(), found.to_numpy().T * share, strict=True):
-        terms[prefix + name] += values

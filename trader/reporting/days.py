@@ -13,7 +13,7 @@ from trader.analysis.attribution import daily_pnl
 from trader.analysis.wording import model_name
 from trader.engine.horizon import held_days
 from trader.reporting import fits
-from trader.reporting.contributions import Spell
+from trader.reporting.contributions import Contributions, Spell
 from trader.reporting.document import Block, DayPicker, Plain, Section
 from trader.reporting.figures import rounded
 from trader.reporting.privacy import without_folders
@@ -22,7 +22,8 @@ from trader.results.backtest import Result
 if TYPE_CHECKING:
     from trader.accounts.statement import Statement
 
-# A file explains its latest days, as far as these limits allow. Each is summed over the targets.
+# A file explains its latest days, as far as these limits allow. Each is a total over all targets,
+# and a product is one term's contribution on one day.
 MOST_DAYS, MOST_FITS, MOST_PRODUCTS = 16_000, 3_000, 500_000
 # The contributions that are listed by name, over all days. The smallest are given as one sum.
 TERMS_LISTED, MOST_TERMS_A_DAY = 180_000, 31
@@ -34,12 +35,13 @@ def day_section(result: Result) -> Section:
     days = Days(result)
     caption = (
         "Pick a date and a target. A forecast is made at the close, its sign is the signal, and an"
-        " order follows when the position must change. SPY(1) stands for SPY's latest return,"
-        " SPY(2) for the one before, and a term's contribution is that times its coefficient."
+        f" order follows if the position must change. {fits.TERM_NAMES} A term's contribution is"
+        " its value times its coefficient."
     )
     picker = DayPicker(result.portfolio.pnl.index, days.explain, days.in_file())
     return Section(
-        "Explain a day", [Block("From forecast to P&L", caption, picker, export="signals")]
+        "Explain a day",
+        [Block("From the forecast to the profit or loss (P&L)", caption, picker, export="signals")],
     )
 
 
@@ -65,31 +67,34 @@ class Days:
         """What day.js shows. Each array has an item for each of `rows`."""
         portfolio, within = self._portfolio, slice(rows.start, rows.stop)
         spells = list(self._spells(self._dates[within]))
-        lengths = [len(spell.days) for spell in spells]
+        lengths = [len(spell) for spell in spells]
+        fit_dates = pd.DatetimeIndex([spell.panel.dates[spell.fitted] for spell in spells])
         pnl = np.diff(portfolio.equity, prepend=self._result.settings.trading.cash)[within]
-        horizons = zip(*(spell.horizons() for spell in spells), strict=True)
-        contributions = zip(*(spell.contributions() for spell in spells), strict=True)
-        most = min(MOST_TERMS_A_DAY, TERMS_LISTED // (len(rows) * portfolio.signals.shape[1]))
+        count = portfolio.signals.shape[1]
+        most = min(MOST_TERMS_A_DAY, TERMS_LISTED // (len(rows) * count))
         orders = self._orders(self._dates[within])
         return {
             "dates": self._dates[within],
             "fitName": np.repeat([model_name(spell.settings) for spell in spells], lengths),
-            "fitDate": pd.DatetimeIndex([each.panel.dates[each.fitted] for each in spells]).repeat(
-                lengths
-            ),
+            "fitDate": fit_dates.repeat(lengths),
             "equity": portfolio.equity[within].round(2),
             "pnl": pnl.round(2),
-            "other": (pnl - self._pnl[within].sum(axis=1)).round(2),
+            "interest": (pnl - self._pnl[within].sum(axis=1)).round(2),
             "unfilledOn": self._unfilled_on(),
             "targets": [
                 self._target(column, within, orders)
-                | {"horizon": np.concatenate(words)}
-                | _listed(parts, portfolio.forecasts[within, column], most)
-                for column, (words, parts) in enumerate(zip(horizons, contributions, strict=True))
+                | {"horizon": [words for spell in spells for words in spell.horizons(column)]}
+                | _largest_terms(
+                    [spell.contributions(column) for spell in spells],
+                    portfolio.forecasts[within, column],
+                    most,
+                )
+                for column in range(count)
             ],
         }
 
     def _spells(self, dates: pd.DatetimeIndex) -> Iterator[Spell]:
+        """`dates`, split wherever the fit or an account's settings change."""
         changes = [pd.Timestamp(after) for after, _ in self._portfolio.terms if after]
         in_force = self._retrainings.searchsorted(dates, side="right") - 1
         starts = {*np.flatnonzero(np.diff(in_force)) + 1, *dates.searchsorted(changes, "right")}
@@ -138,9 +143,8 @@ class Days:
             still_open = {"quantity": pending["quantity"] / factor, "ordered": self._dates[-1]}
             orders = pd.concat([orders, pending[["symbol"]].assign(**still_open)])
         orders = orders[orders["ordered"] <= dates[-1]]
-        dated = {name: orders[name].to_numpy("datetime64[D]") for name in ("ordered", "date")}
         return {
-            **{name: np.where(np.isnat(day), "", day.astype(str)) for name, day in dated.items()},
+            **{name: orders[name].to_numpy("datetime64[D]") for name in ("ordered", "date")},
             **{name: orders[name].fillna("").to_numpy(str) for name in ("symbol", "fill")},
             **{name: rounded(orders[name], 6) for name in ("quantity", "price")},
             "fee": orders["fee"].to_numpy().round(2),
@@ -148,6 +152,7 @@ class Days:
 
     @cached_property
     def _pnl(self) -> Floats:
+        """(days, targets)."""
         return np.asarray(daily_pnl(self._portfolio))
 
     def _unfilled_on(self) -> str | None:
@@ -157,17 +162,19 @@ class Days:
         return f"{self._dates[-1]:%Y-%m-%d}"
 
 
-def _listed(
-    spells: tuple[tuple[list[str], Floats, str], ...], forecasts: Floats, most: int
-) -> Plain:
-    """Each day's `most` largest contributions, the sum of the rest, and what no term gives."""
+def _largest_terms(spells: list[Contributions], forecasts: Floats, most: int) -> Plain:
+    """Each day's `most` largest contributions, the sum of the rest, and what no term gives.
+
+    `term` and `contribution` are (days, most), and a term is a place in `names`.
+    """
     names: dict[str, int] = {}
-    most = min(most, max(len(terms) for terms, _, _ in spells))
+    most = min(most, max(len(spell.terms) for spell in spells))
     term, listed = np.zeros((len(forecasts), most), int), np.zeros((len(forecasts), most))
     total, size, count = np.zeros((3, len(forecasts)))
     remainder_names, first = [], 0
     for terms, values, other in spells:
-        days = slice(first, first := first + len(values))
+        days = slice(first, first + len(values))
+        first = days.stop
         codes = np.array([names.setdefault(name, len(names)) for name in terms], int)
         largest = np.argsort(-np.abs(values), axis=1)[:, :most]
         term[days, : largest.shape[1]] = codes[largest]

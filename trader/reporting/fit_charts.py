@@ -1,4 +1,4 @@
-"""Charts and tables of one fit."""
+"""Charts and tables of one fit. Each function gives a sentence where it has nothing to draw."""
 
 import math
 from typing import TYPE_CHECKING
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from models import diagnostics
 from models.forecaster import Fit
+from models.serial_dependence import autocorrelations
 from models.subset.fit import SubsetFit
 from trader.analysis.fit_diagnostics import FitDiagnostics
 from trader.analysis.performance import NORMAL, Z_95
+from trader.analysis.wording import period_name
 from trader.data.panel import Panel
 from trader.reporting import figures
 from trader.reporting.document import HeatMap, Shaded, View
@@ -23,15 +24,16 @@ if TYPE_CHECKING:
 
 MOST_ROWS, MOST_COLUMNS = 30, 40
 PAST_SHOWN = 20
+LAGS_SHOWN = 6
 MOST_POINTS = 500
 MODELS_LISTED, TERMS_LISTED = 6, 8
 # For changes, which may be returns or differences in any unit.
 CHANGE = ".3~g"
 ASSUMPTIONS = {
-    "Mardia": "Errors are jointly normal",
-    "Ljung-Box": "Errors are uncorrelated",
-    "ARCH": "Their variance is steady",
-    "ADF": "The input has a unit root",
+    "Mardia": "The errors are jointly normal",
+    "Ljung-Box": "The errors are uncorrelated over time",
+    "ARCH": "The errors' variance is constant",
+    "ADF": "The series wanders like a random walk (rejecting this is good)",
 }
 
 
@@ -50,7 +52,7 @@ def coefficients(fit: Fit, targets: list[str]) -> View:
 
     rows = [(name, [cell(name, term) for term in shown]) for name in equations[:MOST_ROWS]]
     is_cut = len(shown) < len(names) or len(rows) < len(equations)
-    corner = f"Part of {len(equations)} by {len(names)}" if is_cut else ""
+    corner = f"Part of {len(equations)} equations by {len(names)} terms" if is_cut else ""
     return HeatMap(corner, shown, rows)
 
 
@@ -73,14 +75,15 @@ def likely_terms(fit: SubsetFit, targets: list[str]) -> View:
     ]
     if not rows:
         return "No term was worth keeping, so the forecast is zero."
-    return Table(["Target", "Term", "In the best", "Probability", "Coefficient"], rows, left=3)
+    header = ["Target", "Term", "In the best model", "Probability", "Coefficient"]
+    return Table(header, rows, left=3)
 
 
 def search_progress(fit: SubsetFit) -> View:
     if fit.exhaustive:
         return f"All {fit.scored:,} models were scored, so this one is proven the best."
     if len(set(fit.history)) < 2:
-        return f"The first generation's best was never beaten, in {fit.scored:,} models scored."
+        return f"Of {fit.scored:,} models scored, none beat the best one of the first generation."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
     scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
     name = f"Best of {fit.scored:,} models scored"
@@ -92,7 +95,7 @@ def search_progress(fit: SubsetFit) -> View:
     )
 
 
-def runners_up(analysis: "SubsetAnalysis") -> View:
+def next_best(analysis: "SubsetAnalysis") -> View:
     rows = [
         [
             listed([f"+{name}" for name in row.added] + [f"-{name}" for name in row.dropped], 4)
@@ -105,10 +108,10 @@ def runners_up(analysis: "SubsetAnalysis") -> View:
     return Table(["Terms added or dropped", "Score", "Share of evidence"], rows)
 
 
-def rivals(analysis: "SubsetAnalysis", target: str) -> View:
+def against_all_terms(analysis: "SubsetAnalysis", target: str, period: str) -> View:
     subset, saturated = analysis.subset, analysis.saturated
     if subset.mse is None:
-        return "The subset model is unstable, so it cannot be simulated."
+        return "The chosen model is unstable, so it cannot be simulated."
     if saturated is None or saturated.mse is None:
         return "The window is too short or too collinear for a model with every term."
     traces = [
@@ -125,14 +128,14 @@ def rivals(analysis: "SubsetAnalysis", target: str) -> View:
     ]
     return figures.chart(
         traces,
-        xaxis=figures.axis("d", "Closes ahead", dtick=1),
+        xaxis=figures.axis("d", f"{period.capitalize()}s ahead", dtick=1),
         yaxis=figures.axis(CHANGE, "Root mean squared error", rangemode="tozero"),
     )
 
 
-def forecast(examined: FitDiagnostics, target: str, panel: Panel) -> View:
-    ahead = examined.forecasts[examined.forecasts["series"] == target].set_index("step")
-    row = panel.row(examined.window.index[-1])
+def forecast(diagnostics: FitDiagnostics, target: str, panel: Panel) -> View:
+    forecasts, fitted = diagnostics.forecasts, diagnostics.window.index[-1]
+    ahead, row = forecasts[forecasts["series"] == target].set_index("step"), panel.row(fitted)
     changes = pd.Series(panel.change[:, panel.symbols.index(target)], np.arange(len(panel)) - row)
     actual = changes.loc[-PAST_SHOWN : len(ahead)]
     traces = [
@@ -141,7 +144,7 @@ def forecast(examined: FitDiagnostics, target: str, panel: Panel) -> View:
     ]
     if ahead["lower"].notna().any():
         traces += figures.band(ahead["lower"], ahead["upper"], "95% band", BLUE)
-    title = f"Closes from {examined.window.index[-1]:%Y-%m-%d}"
+    title = f"{period_name(panel.periods_per_year).capitalize()}s after {fitted:%Y-%m-%d}"
     return figures.chart(traces, xaxis=figures.axis("d", title), yaxis=figures.axis(CHANGE))
 
 
@@ -171,12 +174,12 @@ def quantiles(errors: pd.Series) -> View:
 
 
 def autocorrelation(errors: pd.Series) -> View:
-    found = diagnostics.autocorrelation(errors.to_frame()).filter(like="lag_").iloc[0]
-    if found.isna().all():
+    if len(errors) <= 2 * LAGS_SHOWN or not errors.std() > 0:
         return "The residuals are too few, or do not vary."
+    found = autocorrelations(errors.to_numpy(), LAGS_SHOWN)
     limit = Z_95 / math.sqrt(len(errors))
     colours = [RED if abs(value) > limit else BLUE for value in found]
-    reach = 1.2 * max(limit, found.abs().max())
+    reach = 1.2 * max(limit, np.abs(found).max())
     return figures.chart(
         [figures.bars(np.arange(len(found)) + 1, found.round(3), "Correlation", colours)],
         xaxis=figures.axis("d", "Lag", dtick=1),
@@ -196,4 +199,4 @@ def tests(results: dict[str, pd.DataFrame], target: str) -> View:
             name = f"{test}, {row.of}" if joint else test
             figures_shown = number(row.statistic, ",.1f"), p_value(row.p_value)
             rows.append([ASSUMPTIONS.get(test, title), name, *figures_shown])
-    return Table(["Assumption", "Test", "Statistic", "p-value"], rows, left=2)
+    return Table(["Hypothesis", "Test", "Statistic", "p-value"], rows, left=2)

@@ -23,11 +23,15 @@ if TYPE_CHECKING:
 
 # The equations of terms that bear on every target: a user's own model's, and joint trees'.
 SHARED_EQUATIONS = ("", "all")
+TERM_NAMES = (
+    "A term such as SPY(1) is that symbol's latest return, SPY(2) is the one before, and const is"
+    " the intercept."
+)
 
 
 @dataclass(frozen=True)
 class UsedFit:
-    """One of a retraining's fits."""
+    """One fit of a retraining, which has several for an ensemble or a univariate model."""
 
     stored: StoredFit
     model: str  # its kind, with its place in an ensemble that has that kind twice
@@ -80,7 +84,7 @@ def window_end(result: Result, day: pd.Timestamp) -> pd.Timestamp:
 
 
 def targets_by_series(settings: Settings) -> dict[str, str]:
-    """The series that are forecast for the targets, in their order."""
+    """The target of each series that is forecast. A target may be split into night and day."""
     targets = settings.trading.targets
     return {series: target for target in targets for series in settings.data.parts_of(target)}
 

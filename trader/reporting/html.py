@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jinja2 import Environment
 from markupsafe import Markup, escape
 from pydantic_core import to_json
@@ -83,17 +82,27 @@ def report_script() -> Markup:
 
 
 def encode(value: Any) -> bytes:
-    """JSON for the page's scripts. An array that occurs several times is written once."""
-    arrays: dict[bytes, int] = {}
+    """JSON for the page's scripts. An array that occurs several times is written once.
+
+    Dates become ISO text, and missing values null.
+    """
+    places: dict[tuple[object, ...], int] = {}
+    arrays: list[bytes] = []
 
     def reference(item: Any) -> Any:
         if isinstance(item, np.generic):
             return item.item()
         array = np.asarray(item)
-        if isinstance(item, pd.DatetimeIndex):
-            array = np.datetime_as_string(array, "D")
-        text = to_json(array.tolist(), inf_nan_mode="null")
-        return {"array": arrays.setdefault(text, len(arrays))}
+        key = (
+            array.dtype,
+            array.shape,
+            *(array.flat if array.dtype == object else [array.tobytes()]),
+        )
+        if key not in places:
+            places[key] = len(arrays)
+            values = array.astype("datetime64[D]") if array.dtype.kind == "M" else array
+            arrays.append(to_json(values.tolist(), inf_nan_mode="null"))
+        return {"array": places[key]}
 
     body = to_json(value, fallback=reference, inf_nan_mode="null")
     return b'{"body":%b,"arrays":[%b]}' % (body, b",".join(arrays))

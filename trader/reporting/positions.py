@@ -15,12 +15,12 @@ from trader.reporting.returns import rolling_window, window_words
 from trader.text.numbers import money, number, percent, plural
 from trader.text.terminal import Table
 
-# These bound the page's size. The first two are shared among the targets.
+# These bound the page's size. The first two are totals over all targets.
 PRICES_DRAWN = 48_000
 TRADES_MARKED = 6_000
 TRADES_LISTED = 100
 BINS = 41
-LEAST_BINNED = 10
+LEAST_IN_HISTOGRAM = 10
 # A price that ranges over more than this multiple gets a logarithmic scale.
 WIDE_RANGE = 10
 SIDES = {"long": (1, BLUE), "short": (-1, RED)}
@@ -35,7 +35,7 @@ def positions_section(portfolio: Portfolio, summary: Summary) -> Section:
         if window:
             blocks.append(_beta(portfolio, summary, window))
         blocks += [
-            *_sources(portfolio, trips),
+            *_pnl_by_side(portfolio, trips),
             *_round_trips(trips, period),
             _latest_trades(portfolio),
         ]
@@ -46,29 +46,29 @@ def _prices(portfolio: Portfolio) -> Block:
     settings, trades = portfolio.settings, portfolio.history.trades
     first = max(0, len(portfolio.pnl) - max(2, PRICES_DRAWN // len(settings.traded)))
     most_trades = TRADES_MARKED // len(settings.traded)
+    rows_by_symbol = trades.groupby("symbol").indices
+    fills = trades[["date", "quantity", "price"]].to_records(index=False)
+    views: dict[Choice, View] = {}
+    for column, target in enumerate(settings.trading.targets):
+        rows = rows_by_symbol.get(settings.traded[column], [])[-most_trades:]
+        views[target_choice(settings, target)] = _price_chart(portfolio, column, first, fills[rows])
     caption = (
-        "The strip is the position at each close: blue long, red short and blank flat. Point at a"
-        " date for its shares and weight."
+        "The strip below the price shows the position at each close: blue is long, red is short and"
+        " blank is flat. Point at a date to see its shares and weight."
     )
-    if (trades["symbol"].value_counts() > most_trades).any():
+    if any(len(rows) > most_trades for rows in rows_by_symbol.values()):
         caption += f" The latest {most_trades:,} trades are marked when a year or less is in view."
     elif len(trades):
         caption += " Trades are marked when a year or less is in view."
     if first:
-        caption += f" There is room for the days from {portfolio.pnl.index[first]:%Y-%m-%d} on."
-    by_symbol = dict(list(trades.groupby("symbol").tail(most_trades).groupby("symbol")))
-    views: dict[Choice, View] = {
-        target_choice(settings, target): _price_chart(
-            portfolio, column, first, by_symbol.get(settings.traded[column], trades[:0])
-        )
-        for column, target in enumerate(settings.trading.targets)
-    }
+        caption += f" To keep the page small, it starts on {portfolio.pnl.index[first]:%Y-%m-%d}."
     return Block("Positions over prices", caption, views, export="prices")
 
 
-def _price_chart(portfolio: Portfolio, column: int, first: int, trades: pd.DataFrame) -> Figure:
+def _price_chart(portfolio: Portfolio, column: int, first: int, trades: np.recarray) -> Figure:
+    """One target's closes and positions, from the row `first` of the P&L on."""
     symbol, dates = portfolio.settings.traded[column], portfolio.pnl.index[first:]
-    close = pd.Series(portfolio.days.close[first:, portfolio.days.symbols.index(symbol)], dates)
+    close = portfolio.days.close[first:, portfolio.days.symbols.index(symbol)]
     shares = portfolio.shares.to_numpy()[first:, column]
     position = {
         "shares": figures.rounded(shares, 6),
@@ -84,7 +84,7 @@ def _price_chart(portfolio: Portfolio, column: int, first: int, trades: pd.DataF
         "hoverinfo": "skip",
     } | figures.signed_colours(1)
     traces = [
-        figures.line(close, symbol, GREY, 1.3, digits=6, **position),
+        figures.line(pd.Series(close, dates), symbol, GREY, 1.3, digits=6, **position),
         _trade_marks(trades[trades["quantity"] > 0], "Buy", BLUE, "triangle-up"),
         _trade_marks(trades[trades["quantity"] < 0], "Sell", RED, "triangle-down"),
         strip,
@@ -103,8 +103,8 @@ def _price_chart(portfolio: Portfolio, column: int, first: int, trades: pd.DataF
     )
 
 
-def _trade_marks(trades: pd.DataFrame, name: str, colour: str, shape: str) -> Plain:
-    dates, prices = pd.DatetimeIndex(trades["date"]), figures.rounded(trades["price"], 5)
+def _trade_marks(trades: np.recarray, name: str, colour: str, shape: str) -> Plain:
+    dates, prices = trades["date"], figures.rounded(trades["price"], 5)
     return figures.points(dates, prices, name, colour, 8, marker={"symbol": shape}, meta="close-up")
 
 
@@ -118,11 +118,11 @@ def _exposure(portfolio: Portfolio, *, half: bool) -> Block:
         average = exposure.rolling(quarter, min_periods=1).mean().round(3)
         traces += [
             figures.area(exposure.round(3), name, colour, line={"shape": "hv"}, meta="close-up"),
-            figures.area(average, f"{name}, quarter's mean", colour, meta="overview"),
+            figures.area(average, f"{name}, 3-month average", colour, meta="overview"),
         ]
     return Block(
         "Exposure",
-        "As shares of equity: gross is longs plus shorts, and net is longs less shorts."
+        "As a share of equity. Gross is long plus short positions, and net is long minus short."
         f" Gross peaked at {percent(gross.max(), 0)}.",
         figures.timeline(traces, PERCENT),
         half=half,
@@ -146,7 +146,7 @@ def _beta(portfolio: Portfolio, summary: Summary, window: int) -> Block:
     )
 
 
-def _sources(portfolio: Portfolio, trips: pd.DataFrame) -> list[Block]:
+def _pnl_by_side(portfolio: Portfolio, trips: pd.DataFrame) -> list[Block]:
     by_side = pnl_by_side(portfolio, trips)
     by_side = by_side.loc[by_side.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     names = figures.labels(by_side.index)
@@ -163,12 +163,13 @@ def _sources(portfolio: Portfolio, trips: pd.DataFrame) -> list[Block]:
     return [
         Block(
             "P&L by target and side",
-            "What longs and shorts made, after fees and borrow and with distributions.",
+            "The profit and loss (P&L) of long and short positions, with dividends and after fees"
+            " and borrowing costs.",
             figures.chart(traces, shapes=[figures.rule(x=0)], **layout),
             half=True,
         ),
         Block(
-            "How it adds up",
+            "Total P&L",
             "The last figure is the account's whole gain or loss.",
             Table(["", "Long", "Short", "Total"], rows),
             half=True,
@@ -186,11 +187,12 @@ def _round_trips(trips: pd.DataFrame, period: str) -> list[Block]:
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     table = Block(
         "Round trips",
-        "Each runs from opening a position to closing or reversing it, after costs.",
+        "A round trip lasts from opening a position to closing or reversing it. Returns are after"
+        " costs.",
         Table(["", "Long", "Short", "All"], rows),
         half=True,
     )
-    return [table] if len(closed) < LEAST_BINNED else [_histogram(closed, sides), table]
+    return [table] if len(closed) < LEAST_IN_HISTOGRAM else [_histogram(closed, sides), table]
 
 
 def _histogram(closed: pd.DataFrame, sides: dict[str, pd.DataFrame]) -> Block:
@@ -208,7 +210,7 @@ def _histogram(closed: pd.DataFrame, sides: dict[str, pd.DataFrame]) -> Block:
     layout = {"barmode": "stack", "bargap": 0.1, "shapes": [figures.rule(x=0)]}
     return Block(
         "Returns of round trips",
-        "How many closed positions made each return. The end bars take in the extremes.",
+        "How many closed positions made each return. The outermost bars include all larger ones.",
         figures.chart(traces, xaxis=figures.axis(PERCENT), **layout),
         half=True,
     )
@@ -220,7 +222,7 @@ def _trip_figures(trips: pd.DataFrame, period: str) -> dict[str, str]:
     lost = -pnl[pnl < 0].sum()
     return {
         "Closed": f"{len(trips):,}",
-        "Won": percent((pnl > 0).mean()),
+        "Win rate": percent((pnl > 0).mean()),
         "Average win": percent(gain[pnl > 0].mean(), 2),
         "Average loss": percent(gain[pnl < 0].mean(), 2),
         "Best": percent(gain.max(), 2),

@@ -96,7 +96,7 @@ def test_the_targets_pnl_and_interest_make_each_days_change_in_equity(scenario, 
     change = np.diff(run.equity, prepend=100_000)
     by_target = sum(target["pnl"] for target in data["targets"])
     np.testing.assert_allclose(by_target + run.pnl["interest"], change, atol=0.02)
-    np.testing.assert_allclose(data["other"], run.pnl["interest"], atol=0.006)
+    np.testing.assert_allclose(data["interest"], run.pnl["interest"], atol=0.006)
 
 
 @pytest.mark.parametrize(("name", "wait"), [("stand-in", 1), ("same-close", 0)])
@@ -114,7 +114,7 @@ def test_an_accounts_last_day_has_its_open_orders(scenario):
     data = explained(run)
     trades = [target["trades"] for target in data["targets"]]
     assert [each["quantity"][0] for each in trades] == pytest.approx(run.orders["quantity"], 1e-5)
-    assert [list(each["date"]) for each in trades] == [[""], [""]]
+    assert [each["date"].tolist() for each in trades] == [[None], [None]]
 
 
 def test_an_accounts_first_fit_has_the_date_of_its_window_and_not_of_its_first_use():

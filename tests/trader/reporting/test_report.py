@@ -159,7 +159,7 @@ def test_a_map_without_room_has_the_latest_fits_whole_and_says_so(scenario, monk
 def test_an_averaged_fit_shows_its_likely_terms_and_not_its_tiny_ones(scenario):
     run = scenario("subset")
     assert {term for _, term in mapped_terms(run, "A")} < set(run.models["term"])
-    first = views(blocks(run)["Likely terms"])["subset-var"].rows[0]
+    first = views(blocks(run)["Most probable terms"])["subset-var"].rows[0]
     assert first[:4] == ["A", "B(1)", "yes", "100%"]
 
 
@@ -314,7 +314,9 @@ def test_a_users_forecaster_is_never_run(as_member):
 def test_an_account_is_ranked_from_cached_fits_or_not_at_all(monkeypatch):
     config, _ = account(3)
     with monkeypatch.context() as patch:
-        patch.setattr(trader.VAR, "fit", lambda *_: pytest.fail("The report fitted a model."))
+        patch.setattr(
+            trader.VAR, "fit_values", lambda *_: pytest.fail("The report fitted a model.")
+        )
         assert "not ranked" in words(HOSTILE[0])
     rank = trader.paper.status(config).expectation["rank"]
     assert f"better than {rank:.0%} of" in words(HOSTILE[0])

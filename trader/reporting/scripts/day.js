@@ -75,7 +75,7 @@ function overviewTable(data, day, chosen) {
     ];
   });
   const blanks = Array(5).fill("");
-  if (data.other[day]) rows.push(["Interest", ...blanks, signed(data.other[day])]);
+  if (data.interest[day]) rows.push(["Interest", ...blanks, signed(data.interest[day])]);
   rows.push(["Account", ...blanks, signed(data.pnl[day])]);
   const table = tableOf(["Target", "Forecast", "Signal", "Order", "Shares held", "Weight", "P&L"], rows);
   table.className = "totalled";
