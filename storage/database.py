@@ -1,5 +1,6 @@
 """Opening the database, and its transactions."""
 
+import logging
 import os
 import sqlite3
 import time
@@ -8,12 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from storage.errors import StorageError, explain
 from storage.tables import metadata
+
+log = logging.getLogger("trader")
 
 APPLICATION_ID = 0x56415254  # "VART"
 SCHEMA_REVISION = "0002"
@@ -29,10 +32,16 @@ class Database:
 
     Use it from one thread at a time. Other processes may use the same file. With `read_only`, or
     in a read-only folder, the file is never changed: an older format is upgraded in a private copy.
+    Without `upgrade` it stays in its format, and can only be copied.
     """
 
     def __init__(
-        self, path: DatabaseSource, *, create: bool = True, read_only: bool = False
+        self,
+        path: DatabaseSource,
+        *,
+        create: bool = True,
+        read_only: bool = False,
+        upgrade: bool = True,
     ) -> None:
         self.path = None if path is None else Path(path).absolute()
         if not create and not (self.path and self.path.exists()):
@@ -46,9 +55,12 @@ class Database:
             creator=self._connect,
             poolclass=StaticPool,
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+            json_deserializer=from_json,
         )
         try:
-            self._prepare()
+            revision = self._known_revision()
+            if upgrade and revision != SCHEMA_REVISION:
+                self._upgrade(revision)
         except BaseException:
             self.close()
             raise
@@ -109,21 +121,27 @@ class Database:
         connection.execute(f"PRAGMA query_only = {self._read_only}")
         return connection
 
-    def _prepare(self) -> None:
+    def _known_revision(self) -> str | None:
         with self.read() as transaction:
             revision = _stored_revision(transaction, self.path)
-        if revision == SCHEMA_REVISION:
-            return
-        if revision is not None:
+        if revision and revision != SCHEMA_REVISION:
             from storage.migrations import check_known
 
             check_known(revision, self.path)
+        return revision
+
+    def _upgrade(self, revision: str | None) -> None:
         if self._read_only:
             self._move_to_private_copy()
         with self.session() as connection:
             _use_write_ahead_log(connection)
             _bring_up_to_date(connection, self.path)
             connection.exec_driver_sql(f"PRAGMA query_only = {self._read_only}")
+        if revision and not self._read_only:
+            log.warning(
+                "Upgraded %s from format %s to %s. Older versions of vartrader cannot open it now.",
+                *(self.path, revision, SCHEMA_REVISION),
+            )
 
     def _move_to_private_copy(self) -> None:
         copy = _open("")  # A temporary file, which SQLite deletes on closing.

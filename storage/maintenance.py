@@ -16,11 +16,14 @@ from storage.tables import cells, fits, panels, retrainings, runs, terms
 LOG_ENDINGS = ("-wal", "-shm")
 
 
-def backup(database: Database, destination: Path) -> None:
-    """Write a checked, consistent copy, even while others write. It appears whole or not at all."""
+def backup(source: Path, destination: Path) -> None:
+    """Write a checked, consistent copy, even while others write. It appears whole or not at all.
+
+    Neither file is upgraded, so a backup made before a first use still opens in the older version.
+    """
     if any(path.exists() for path in _with_logs(destination)):
         raise StorageError(f"{destination} already exists. Name a new file for the backup.")
-    with _checked_copy(database, destination.parent) as copy:
+    with _checked_copy(source, destination.parent) as copy:
         copy.rename(destination)
 
 
@@ -38,7 +41,7 @@ def restore(source: Path, path: Path, replaced: Path) -> bool:
         raise StorageError(f"The backup {source} is empty. Nothing was changed.")
     if any(each.exists() for each in _with_logs(replaced)):
         raise StorageError(f"{replaced} already exists. Try again in a second.")
-    with Database(source, read_only=True) as saved, _checked_copy(saved, path.parent) as copy:
+    with _checked_copy(source, path.parent) as copy:
         _refuse_if_in_use(path)
         moves = zip(_with_logs(path), _with_logs(replaced), strict=True)
         moved = [old.rename(new) for old, new in moves if old.exists()]
@@ -47,10 +50,13 @@ def restore(source: Path, path: Path, replaced: Path) -> bool:
 
 
 @contextmanager
-def _checked_copy(database: Database, folder: Path) -> Iterator[Path]:
+def _checked_copy(source: Path, folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=folder, prefix=".copy-") as scratch:
         path = Path(scratch) / "copy.db"
-        with closing(sqlite3.connect(path)) as copy:
+        with (
+            Database(source, create=False, read_only=True, upgrade=False) as database,
+            closing(sqlite3.connect(path)) as copy,
+        ):
             database.copy_to(copy)
             try:
                 whole = copy.execute("PRAGMA quick_check").fetchone() == ("ok",)
@@ -78,16 +84,20 @@ def _with_logs(path: Path) -> list[Path]:
     return [path.with_name(path.name + ending) for ending in ("", *LOG_ENDINGS)]
 
 
-def delete_run(transaction: Transaction, run_id: int) -> None:
-    """Delete a run, with the cells and prices that nothing else uses. Its fits stay cached."""
+def delete_run(transaction: Transaction, run_id: int) -> int:
+    """Delete a run, with the cells and prices that nothing else uses. Its fits stay cached.
+
+    Return the count of runs deleted, cells included.
+    """
     if parent := transaction.scalar(select(cells.c.run_id).where(cells.c.cell_id == run_id)):
         raise StorageError(f"Run {run_id} is a part of run {parent}. Delete that run instead.")
     members = transaction.scalars(select(cells.c.cell_id).where(cells.c.run_id == run_id)).all()
-    transaction.execute(delete(runs).where(runs.c.id == run_id))
+    count = transaction.execute(delete(runs).where(runs.c.id == run_id)).rowcount
     still_used = exists().where(cells.c.cell_id == runs.c.id)
-    transaction.execute(delete(runs).where(runs.c.id.in_(members), ~still_used))
+    count += transaction.execute(delete(runs).where(runs.c.id.in_(members), ~still_used)).rowcount
     unused = (~exists().where(user.c.panel_id == panels.c.id) for user in (runs, terms))
     transaction.execute(delete(panels).where(*unused))
+    return count
 
 
 def prune_fits(database: Database) -> int:

@@ -18,6 +18,7 @@ from storage.tables import metadata
 from tests.markets import quick, simulate, write_config
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db.gz"))
+FORMAT = "SELECT version_num FROM alembic_version"
 
 
 def query(statement, path="trader.db"):
@@ -136,6 +137,16 @@ def test_a_backup_holds_what_is_still_in_the_log_and_overwrites_nothing(cli):
     assert "already exists" in cli("db", "backup", "copy.db", code=2).err
 
 
+def test_backup_and_restore_keep_an_older_format_and_an_upgrade_is_announced(cli, caplog):
+    Path("trader.db").write_bytes(gzip.decompress(FORMATS[0].read_bytes()))
+    cli("db", "backup", "copy.db")
+    assert query(FORMAT) == query(FORMAT, "copy.db") == [("0001",)]
+    trader.load(1), trader.load(1)
+    assert caplog.text.count(f"from format 0001 to {SCHEMA_REVISION}") == 1
+    cli("db", "restore", "copy.db")
+    assert query(FORMAT) == [("0001",)]
+
+
 def test_deleting_and_pruning_keep_what_other_runs_use(cli):
     config = write_config(simulate())
     narrow, wide = (
@@ -144,7 +155,7 @@ def test_deleting_and_pruning_keep_what_other_runs_use(cli):
     trader.paper.step(config)
     assert "is a part of" in cli("db", "delete", narrow.cell(0).run, code=2).err
     assert "is open" in cli("db", "delete", wide.run, "account", code=2).err
-    cli("db", "delete", wide.run)
+    assert "Deleted 2 runs" in cli("db", "delete", wide.run).out
     assert "Deleted 16 unused fits" in cli("db", "prune").out
     assert len(trader.load(narrow.run).table("models")) == 16 * 6
     cli("paper", "close", config)

@@ -18,14 +18,12 @@ def backup(
 ) -> None:
     """Copy the database, safely even while it is in use."""
     from storage import maintenance
-    from storage.database import Database
     from trader.core import clock
 
     file = file or db.with_stem(f"{db.stem}-{clock.now():%Y%m%d-%H%M%S}")
     if not file.absolute().parent.is_dir():
         raise InputError(f"The folder {file.parent} does not exist.")
-    with Database(db, create=False) as database:
-        maintenance.backup(database, file)
+    maintenance.backup(db, file)
     print(f"Wrote {file}")
 
 
@@ -61,12 +59,13 @@ def delete(
 
     with Database(db, create=False) as database, database.write() as transaction:
         chosen = {run.id: run for run in (runs.get_run(transaction, name) for name in names)}
+        deleted = 0
         # Newest first, so that a sweep goes before its cells.
         for run_id, run in sorted(chosen.items(), reverse=True):
             if run.kind == "paper" and not get_account(transaction, run.name).finished:
                 raise InputError(f"The account {run.name} is open. Run `trader paper close` first.")
-            maintenance.delete_run(transaction, run_id)
-    print(f"Deleted {plural(len(chosen), 'run')}. `trader db prune` frees the space.")
+            deleted += maintenance.delete_run(transaction, run_id)
+    print(f"Deleted {plural(deleted, 'run')}. `trader db prune` frees the space.")
 
 
 @app.command()

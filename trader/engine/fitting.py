@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from models.errors import ModelError, SetupError
 from models.forecaster import AnyForecaster, Floats
@@ -29,7 +28,7 @@ SECONDS_BETWEEN_SAVES = 0.5
 
 
 def fit_window(
-    key: str, model: AnyForecaster, symbols: pd.Index, window: Floats, following: Floats
+    key: str, model: AnyForecaster, symbols: list[str], window: Floats, following: Floats
 ) -> StoredFit:
     """The task that workers run. A window that cannot be fitted is a result too.
 
@@ -38,7 +37,7 @@ def fit_window(
     started = time.thread_time()
     data = error = None
     try:
-        data = model.fit_ahead(pd.DataFrame(window, columns=symbols), following).model_dump_json()
+        data = model.fit_scheduled(symbols, window, following).model_dump_json()
     except SetupError:
         raise
     except (ModelError, np.linalg.LinAlgError) as failure:
@@ -113,7 +112,7 @@ class Fitter:
         calls = (
             partial(
                 fit_window,
-                *(key, slot.model, slot.columns),
+                *(key, slot.model, slot.symbols),
                 *(slot.window(row), slot.changes[row + 1 : replaced]),
             )
             for key, (slot, row, replaced) in self._tasks.items()

@@ -34,10 +34,6 @@ class Slot:
     length: int  # of a window, lags included; the least, if it is expanding
     expanding: bool = False
 
-    @functools.cached_property
-    def columns(self) -> pd.Index:
-        return pd.Index(self.symbols, dtype=object)
-
     def rows(self, row: int) -> slice:
         """The panel's rows that a model dated `row` is fitted to. The first day has no return."""
         return slice(1 if self.expanding else row + 1 - self.length, row + 1)

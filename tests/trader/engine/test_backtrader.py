@@ -133,16 +133,16 @@ def test_feeds_may_stamp_a_days_bars_with_different_times(preload):
 
 
 def test_on_live_feeds_it_uses_the_bars_that_have_arrived(monkeypatch):
-    frames, fitted_on, fit = bars(65), [], trader.VAR.fit
+    frames, fitted_on, fit = bars(65), [], trader.VAR.fit_values
     cerebro = stock_cerebro(frames, feed=Live)
 
-    def spy(model, returns):
+    def spy(model, series, values):
         feed = cerebro.datas[0]
-        fitted_on.append((returns["A"].iloc[-1], feed.close[0] / feed.close[-1] - 1))
-        return fit(model, returns)
+        fitted_on.append((values[-1, 0], feed.close[0] / feed.close[-1] - 1))
+        return fit(model, series, values)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trader.VAR, "fit", spy)
+        patch.setattr(trader.VAR, "fit_values", spy)
         strategy = watch(cerebro, config=config())
     assert len(fitted_on) >= 3
     np.testing.assert_allclose(*zip(*fitted_on, strict=True))
