@@ -17,7 +17,7 @@ import trader
 from storage.runs import DailyRows
 from trader.analysis.portfolio import Portfolio
 from trader.analysis.summary import summarize
-from trader.analysis.verdict import LEAST_PERIODS, judge
+from trader.analysis.verdict import VERDICT_PERIODS, judge
 
 YEAR = 252
 DAYS = 6 * YEAR + 30  # a window, and then five years
@@ -74,7 +74,7 @@ def search_of_symbols(config: Config, seed: int) -> str:
 def watched_account(config: Config, seed: int) -> str:
     """Judge a year of trading after every day, as an account is. An edge on any day counts."""
     result = trader.backtest(config, market(seed, days=2 * YEAR + 20), db=None, jobs=1)
-    for day in result.pnl["date"][LEAST_PERIODS:]:
+    for day in result.pnl["date"][VERDICT_PERIODS:]:
         so_far = DailyRows(*(rows[rows["date"] <= day] for rows in result.history))
         account = Portfolio(result.settings, result.panel, so_far, [(None, result.settings)])
         if (finding := judge(summarize(account), trials=1)["finding"]) == "edge":

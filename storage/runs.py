@@ -1,18 +1,23 @@
-"""Runs: backtests, sweeps and their cells, comparisons and paper accounts."""
+"""Runs: backtests, sweeps and their cells, comparisons and paper accounts.
 
-from collections.abc import Sequence
+Daily rows import pandas only when they are used, since a list of runs does without it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
-import pandas as pd
 from sqlalchemy import ColumnElement, Select, Table, func, insert, or_, select, update
 
 from storage import tables
 from storage.database import Transaction
 from storage.errors import StorageError
-from storage.frames import insert_frame, read_frame
 from storage.tables import accounts, cells, runs
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Kind = Literal["backtest", "cell", "sweep", "comparison", "paper"]
 
@@ -104,7 +109,35 @@ def list_runs(transaction: Transaction, *, cells: bool) -> list[RunRow]:
     return [RunRow(*row) for row in transaction.execute(query.order_by(runs.c.id))]
 
 
+def read_runs(transaction: Transaction, run_ids: Iterable[int]) -> list[RunRow]:
+    query = select(runs).where(runs.c.id.in_(set(run_ids)))
+    return [RunRow(*row) for row in transaction.execute(query)]
+
+
+def read_cell_runs(transaction: Transaction, run_id: int) -> list[RunRow]:
+    """The runs of a sweep or comparison, in the order of its cells."""
+    query = select(runs).join(cells, cells.c.cell_id == runs.c.id).where(cells.c.run_id == run_id)
+    return [RunRow(*row) for row in transaction.execute(query.order_by(cells.c.position))]
+
+
+def runs_without(transaction: Transaction, summary_key: str) -> list[RunRow]:
+    """The backtests and cells whose summary predates a key, newest first.
+
+    Fill them in that order: once the oldest has the key, the others are not looked at.
+    """
+    traded = runs.c.kind.in_(("backtest", "cell"))
+    lacking = func.json_type(runs.c.summary, f"$.{summary_key}").is_(None)
+    if not transaction.scalar(select(lacking).where(traded).order_by(runs.c.id).limit(1)):
+        return []
+    query = select(runs).where(traded, lacking).order_by(runs.c.id.desc())
+    return [RunRow(*row) for row in transaction.execute(query)]
+
+
 def add_history(transaction: Transaction, run_id: int, history: DailyRows) -> None:
+    import numpy as np
+
+    from storage.frames import insert_frame
+
     days = history.trades["date"].to_numpy()
     within_day = np.arange(len(days)) - days.searchsorted(days)
     numbered = history._replace(trades=history.trades.assign(position=within_day))
@@ -120,11 +153,15 @@ def read_rows(
     transaction: Transaction, run_id: int, name: str, since: date = date.min
 ) -> pd.DataFrame:
     """One frame of a run's DailyRows."""
+    from storage.frames import read_frame
+
     table = tables.metadata.tables[name]
     return read_frame(transaction, _rows_of(table, run_id).where(table.c.date >= since))
 
 
 def read_equity(transaction: Transaction, run_id: int) -> pd.Series:
+    from storage.frames import read_frame
+
     table = tables.pnl
     query = select(table.c.date, table.c.equity).where(table.c.run_id == run_id)
     return read_frame(transaction, query.order_by(table.c.date)).set_index("date")["equity"]

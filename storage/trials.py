@@ -1,18 +1,20 @@
-"""The record of what has been tried. It outlives the runs, since deleting one undoes no look."""
+"""The record of what has been tried. It outlives the runs: deleting one does not undo a try."""
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from datetime import date
 
-import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Transaction
-from storage.frames import read_frame
 from storage.runs import RunRow
-from storage.tables import cells, runs, trials
+from storage.tables import runs, trials
 
 Day = date | str
+
+# Room for another machine's last digits.
+SAME_RETURN = 1e-9
 
 
 def record_trial(
@@ -22,47 +24,47 @@ def record_trial(
 
     A `look` is a test on days that were held out.
     """
-    first, last = (date.fromisoformat(str(day)) for day in (first_day, last_day))
+    first, last = _date(first_day), _date(last_day)
     new = insert(trials).values(key=key, first_day=first, last_day=last, look=look)
     longer = {"last_day": func.max(trials.c.last_day, new.excluded.last_day)}
     transaction.execute(new.on_conflict_do_update(index_elements=["key"], set_=longer))
 
 
+def trial_key(transaction: Transaction, run: RunRow) -> str:
+    """A backtest's own key, unless another release has stored the very same result.
+
+    Keys include the release, so repeating a run after an upgrade would otherwise be a new trial.
+    """
+    summary, metrics = runs.c.summary, run.summary["metrics"]
+    gap = summary["metrics", "total_return"].as_float() - metrics["total_return"]
+    same = select(runs.c.key).where(
+        runs.c.versions["vartrader"].as_string() != run.versions["vartrader"],
+        runs.c.kind.in_(("backtest", "cell")),
+        *(summary[day].as_string() == run.summary[day] for day in ("first_day", "last_day")),
+        summary["metrics", "trades"].as_integer() == metrics["trades"],
+        func.abs(gap) <= SAME_RETURN * (1 + abs(metrics["total_return"])),
+    )
+    return str(transaction.scalar(same.order_by(runs.c.id).limit(1)) or run.key)
+
+
 def count_trials(transaction: Transaction, spans: Sequence[tuple[Day, Day]]) -> list[int]:
     """For each first and last day, the number of trials that share a date with that span."""
-    days = (trials.c.first_day, trials.c.last_day)
-    tried = read_frame(transaction, select(*days, func.count().label("count")).group_by(*days))
-    first, last = np.array(spans, dtype="datetime64[D]").reshape(-1, 2).T[:, :, None]
-    overlaps = (tried["first_day"].to_numpy() <= last) & (tried["last_day"].to_numpy() >= first)
-    counts: list[int] = (overlaps @ tried["count"].to_numpy(dtype=int)).tolist()
-    return counts
+    firsts, lasts = (
+        transaction.scalars(select(day).order_by(day)).all()
+        for day in (trials.c.first_day, trials.c.last_day)
+    )
+    # Those that had begun by the span's end, less those that were over before its start.
+    return [
+        bisect_right(firsts, _date(last)) - bisect_left(lasts, _date(first))
+        for first, last in spans
+    ]
 
 
 def count_looks(transaction: Transaction, first_day: Day, last_day: Day) -> int:
-    first, last = (date.fromisoformat(str(day)) for day in (first_day, last_day))
+    first, last = _date(first_day), _date(last_day)
     overlapping = (trials.c.first_day <= last, trials.c.last_day >= first)
     return transaction.execute(select(func.count()).where(trials.c.look, *overlapping)).scalar_one()
 
 
-def read_runs(transaction: Transaction, run_ids: Iterable[int]) -> dict[int, RunRow]:
-    query = select(runs).where(runs.c.id.in_(set(run_ids)))
-    return {row.id: RunRow(*row) for row in transaction.execute(query)}
-
-
-def read_cell_runs(transaction: Transaction, run_id: int) -> list[RunRow]:
-    """The runs of a sweep or comparison, in the order of its cells."""
-    query = select(runs).join(cells, cells.c.cell_id == runs.c.id).where(cells.c.run_id == run_id)
-    return [RunRow(*row) for row in transaction.execute(query.order_by(cells.c.position))]
-
-
-def runs_without(transaction: Transaction, summary_key: str) -> list[RunRow]:
-    """The backtests and cells whose summary predates a key, newest first.
-
-    Fill them in that order: once the oldest has the key, the others are not looked at.
-    """
-    traded = runs.c.kind.in_(("backtest", "cell"))
-    lacking = func.json_type(runs.c.summary, f"$.{summary_key}").is_(None)
-    if not transaction.scalar(select(lacking).where(traded).order_by(runs.c.id).limit(1)):
-        return []
-    query = select(runs).where(traded, lacking).order_by(runs.c.id.desc())
-    return [RunRow(*row) for row in transaction.execute(query)]
+def _date(day: Day) -> date:
+    return date.fromisoformat(str(day))

@@ -43,7 +43,7 @@ def clark_west(forecasts: Floats, actual: Floats, horizon: int) -> tuple[float, 
 
 
 def forecast_errors(forecasts: Floats, actual: Floats, horizon: int) -> list[dict[str, float]]:
-    """One row a model, from (models, days, targets) forecasts of (days, targets) outcomes.
+    """One row per model, from (models, days, targets) forecasts of (days, targets) outcomes.
 
     Only days on which every model has a forecast count. Losses are averaged over targets. The best
     model is the one with the least squared error.

@@ -1,6 +1,6 @@
 """The part of a run's return that holding its targets does not explain.
 
-The comparison is with a passive twin, which holds as much of each target as the run does on
+The comparison is with a passive portfolio, which holds as much of each target as the run does on
 average, but does not time it. What is left is the covariance of weights and returns (Grinblatt and
 Titman, 1993), less costs. A regression on the targets would also credit a run for holding less in
 turbulent times, which takes no forecast of returns.
@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
-from trader.analysis.performance import NO_SPREAD, Z_95
+from trader.analysis.performance import NO_SPREAD
 from trader.analysis.portfolio import Portfolio
+from trader.analysis.significance import Z_95
 
 # A target that rises steadily with less yearly volatility than this is earning interest.
 CASH_LIKE_VOLATILITY = 0.03
 
 
 def explained_returns(portfolio: Portfolio) -> Floats:
-    """(2, days - 1): what the passive twin earns over cash in each period.
+    """(2, days - 1): what the passive portfolio earns over cash in each period.
 
     In the first row it holds the run's average weights, and in the second their `untimed` version.
     An edge must beat both.
@@ -28,7 +29,7 @@ def explained_returns(portfolio: Portfolio) -> Floats:
     weights, interest = portfolio.weights[:-1], portfolio.cash_returns
     if len(weights) < 2:
         return np.zeros((2, len(weights)))
-    # A weight drifts with the price between trades. That is no decision, so the twin's does too.
+    # A weight drifts with the price between trades. That is no decision, so it drifts here too.
     rows = np.where(portfolio.quantities[:-1] != 0, np.arange(len(weights))[:, None], 0)
     chosen = np.take_along_axis(weights, np.maximum.accumulate(rows), axis=0)
     drift = weights - chosen
@@ -46,7 +47,7 @@ def untimed(weights: Floats) -> Floats:
     """Weights (days, targets) with the same average, each of which is known in advance.
 
     The plain average uses hindsight. A run that buys after falls has a high average weight just
-    when the market did badly, and so beats that twin two or three times too often. These weights
+    when the market did badly, and so beats that one two or three times too often. These weights
     are the average so far, plus what the run held beyond that, spread over the days that are left.
     This is recursive demeaning (So and Shin, 1999).
     """

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
+from trader.analysis.misdating import dated_early
 from trader.analysis.performance import NO_SPREAD
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.verdict import LEAST_PERIODS
+from trader.analysis.verdict import VERDICT_PERIODS
 from trader.data.dataset import model_symbols
 
 # The correlations between consecutive moves that traded prices stay within.
@@ -21,7 +22,7 @@ SMOOTH_CORRELATION, BOUNCE_CORRELATION = 0.15, -0.05
 # The standard errors by which a correlation must pass its limit.
 SURE = 2.5
 # The share of unchanged closes at which a price is stale, and at which a series is coarser than
-# the clock. A weekly series on daily rows has 80%.
+# the targets' bars. A weekly series on daily rows has 80%.
 STALE_SHARE, COARSE_SHARE = 0.3, 0.7
 # Steps count as equal within this fraction, which leaves room for rounding.
 SAME_STEP, INTERPOLATED_SHARE = 0.01, 0.3
@@ -32,14 +33,15 @@ LEAST_OVERNIGHT = 0.1
 def artefacts(portfolio: Portfolio) -> Iterator[str]:
     """Why nobody could have had the run's result. Each reason completes "..., but"."""
     settings, days = portfolio.settings, portfolio.days
-    if len(days) <= LEAST_PERIODS:
+    if len(days) <= VERDICT_PERIODS:
         return
     for symbol, returns in zip(settings.traded, days.total_returns(settings.traded).T, strict=True):
         if flaw := _flaw_in_fills(portfolio, symbol, returns):
             yield flaw
-    for symbol in model_symbols(days.listed, settings):
-        if symbol in settings.data.delay:
-            continue
+    undelayed = [
+        name for name in model_symbols(days.listed, settings) if name not in settings.data.delay
+    ]
+    for symbol in undelayed:
         column = days.symbols.index(symbol)
         steps = np.diff(days.close[days.age[:, column] == 0, column])
         remedy = "give only its original values, and say in data.delay when each was known"
@@ -47,6 +49,13 @@ def artefacts(portfolio: Portfolio) -> Iterator[str]:
             yield f"{symbol} is interpolated, so it holds values from the future: {remedy}"
         elif settings.data.transform_of(symbol) != "level" and _share(steps == 0) > COARSE_SHARE:
             yield f"{symbol} repeats values that may be dated before they were known: {remedy}"
+    pairs = [(name, traded) for name in undelayed for traded in settings.traded if name != traded]
+    for leader, follower in dated_early(days, pairs):
+        yield (
+            f"{leader} seems to be dated too early: it moves with {follower} of a later date."
+            f' Check the dates of both. data.delay = {{ "{leader}" = 1 }} holds it back by a day,'
+            " and a delay of 0 declares its dates right"
+        )
 
 
 def _flaw_in_fills(portfolio: Portfolio, symbol: str, returns: Floats) -> str | None:

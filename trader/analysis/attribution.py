@@ -43,7 +43,7 @@ def round_trips(portfolio: Portfolio) -> pd.DataFrame:
 
 
 def pnl_by_side(portfolio: Portfolio, trips: pd.DataFrame) -> pd.DataFrame:
-    """A row a traded symbol, with the columns `long` and `short`."""
+    """One row per traded symbol, with the columns `long` and `short`."""
     sums = np.zeros((len(portfolio.settings.traded), 2))
     np.add.at(sums, (trips["target"], (trips["side"] < 0).astype(int)), trips["pnl"])
     return pd.DataFrame(sums, portfolio.settings.traded, ["long", "short"])

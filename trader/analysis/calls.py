@@ -1,11 +1,14 @@
-"""How often the signals were right, measured on what could be traded."""
+"""How often the signals were right, measured on what could be traded.
+
+A call is a signal or forecast of one target on one day. Only its sign counts.
+"""
 
 import math
 
 import numpy as np
 
 from models.forecaster import Floats
-from trader.analysis.performance import NORMAL
+from trader.analysis.significance import NORMAL
 from trader.config.settings import Settings
 from trader.data.panel import Panel
 from trader.engine.market import fill_prices

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
-from trader.analysis.performance import NO_SPREAD, NORMAL
+from trader.analysis.performance import NO_SPREAD
 
 BOOTSTRAP_DRAWS = 1000
 CONFIDENCE = 0.95
@@ -53,7 +53,7 @@ def confidence_set(returns: Floats) -> list[int]:
 
     The model confidence set of Hansen, Lunde and Nason (2011), by their max statistic.
     """
-    first, twin = _distinct(returns)
+    first, set_of = _distinct(returns)
     means, errors = returns.mean(axis=0)[first], bootstrap_errors(returns[:, first])
     kept: NDArray[np.intp] = np.arange(len(first))
     while len(kept) > 1:
@@ -64,25 +64,8 @@ def confidence_set(returns: Floats) -> list[int]:
             break
         others = np.arange(len(kept)) != gaps.argmax()
         kept, means, errors = kept[others], means[others], errors[:, others]
-    included: list[int] = np.flatnonzero(np.isin(twin, kept)).tolist()
+    included: list[int] = np.flatnonzero(np.isin(set_of, kept)).tolist()
     return included
-
-
-def expected_best_sharpe(trials: int, variance: float) -> float:
-    """What luck alone gives the best of `trials` Sharpe ratios that have this variance."""
-    if trials < 2:
-        return 0.0
-    near, far = NORMAL.inv_cdf(1 - 1 / trials), NORMAL.inv_cdf(1 - 1 / (trials * math.e))
-    return math.sqrt(variance) * ((1 - np.euler_gamma) * near + np.euler_gamma * far)
-
-
-def deflated_sharpe(sharpe: float, error: float, trials: int, variance: float) -> float:
-    """The probability that `sharpe` beats the best of as many lucky trials.
-
-    Bailey and Lopez de Prado (2014). All are in the same units: `error` is its standard error, and
-    `variance` that between the trials' Sharpe ratios.
-    """
-    return NORMAL.cdf((sharpe - expected_best_sharpe(trials, variance)) / error)
 
 
 def overfitting_probability(returns: Floats, blocks: int = BLOCKS) -> float:
@@ -125,8 +108,8 @@ def _distinct(returns: Floats) -> tuple[list[int], list[int]]:
     """The first column of each set of identical ones, and the set that each column is in."""
     sets: dict[bytes, int] = {}
     rounded = returns.T.round(12) + 0.0  # Adding zero turns -0 into 0.
-    twin = [sets.setdefault(column.tobytes(), len(sets)) for column in rounded]
-    return [twin.index(each) for each in range(len(sets))], twin
+    set_of = [sets.setdefault(column.tobytes(), len(sets)) for column in rounded]
+    return [set_of.index(each) for each in range(len(sets))], set_of
 
 
 def _sharpes(mean: Floats, mean_square: Floats) -> Floats:

@@ -1,15 +1,14 @@
 """Return and risk of an equity curve. Results are fractions; NaN where one is undefined."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from trader.analysis.significance import NORMAL as NORMAL
+from trader.analysis.significance import Z_95 as Z_95
 
-NORMAL = NormalDist()
-Z_95 = NORMAL.inv_cdf(0.975)
 # Below this spread, returns differ only by rounding.
 NO_SPREAD = 1e-12
 # The interval is asymptotic, and says nothing about a shorter record.
@@ -17,7 +16,10 @@ LEAST_PERIODS = 20
 
 
 def returns_of(equity: Floats, cash: float) -> Floats:
-    """From the second day on. A first day's fee falls into the first return."""
+    """(days - 1,) simple returns of an account that began with `cash`, from its closing equity.
+
+    Any fee of the first day falls into the first return.
+    """
     returns: Floats = equity[1:] / np.append(cash, equity[1:])[:-1] - 1
     return returns
 
@@ -33,7 +35,7 @@ def drawdown(equity: pd.Series, cash: float) -> pd.Series:
 
 
 def sharpe_with_error(excess: Floats) -> tuple[float, float]:
-    """The Sharpe ratio a period, and its standard error given skewness and kurtosis."""
+    """The Sharpe ratio per period, and its standard error given skewness and kurtosis."""
     if len(excess) < 2 or excess.std() < NO_SPREAD:
         return math.nan, math.nan
     sharpe = float(excess.mean() / excess.std(ddof=1))
@@ -46,6 +48,7 @@ def sharpe_with_error(excess: Floats) -> tuple[float, float]:
 
 
 def sharpe_error(sharpe: float, count: int, skewness: float, kurtosis: float) -> float:
+    """The standard error of a Sharpe ratio per period, from `count` returns (Mertens, 2002)."""
     variance = 1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2
     return math.sqrt(max(variance, NO_SPREAD) / (count - 1))
 
@@ -53,8 +56,8 @@ def sharpe_error(sharpe: float, count: int, skewness: float, kurtosis: float) ->
 def sharpe_terms(excess: Floats) -> Floats:
     """Each period's part in the Sharpe ratio of its column: the ratio is their mean.
 
-    The difference of two such columns gives a paired test that leverage cannot pass: the delta
-    method of Ledoit and Wolf (2008). A column with no spread gives zeros.
+    The difference of two such columns gives a paired test that leverage does not affect: the
+    delta method of Ledoit and Wolf (2008). A column with no spread gives zeros.
     """
     mean, spread = excess.mean(axis=0), excess.std(axis=0)
     spread = np.where(spread > NO_SPREAD, spread, np.inf)

@@ -27,7 +27,7 @@ DUST = 1e-9
 
 @dataclass(frozen=True)
 class Portfolio:
-    """Frames are by date, with a column a target, and arrays have the same shape.
+    """Frames are by date, with one column per target, and arrays are (days, targets) or (days,).
 
     Only a paper account has `terms`: its settings, oldest first, each with the day after which it
     applied. `corrections` are its late dividends: `date`, `symbol`, `ex_date` and `amount`.
@@ -70,12 +70,12 @@ class Portfolio:
 
     @cached_property
     def forecasts(self) -> Floats:
-        """Those that were traded."""
+        """The forecasts that were traded: of the period for which each position is held."""
         return self._by_target("forecast")
 
     @property
     def next_day_forecasts(self) -> Floats:
-        """Those that a same-close fill would trade. Release 0.1.0 stored no others."""
+        """The forecasts of the next close. Release 0.1.0 traded these, and stored no others."""
         column = SIGNAL_COLUMNS["same-close"]
         if column not in self.history.signals:
             return self.forecasts
@@ -88,12 +88,12 @@ class Portfolio:
 
     @cached_property
     def shares(self) -> pd.DataFrame:
-        """Held at each close."""
+        """The shares held at each close; negative if short."""
         return self._dated(self._held)
 
     @cached_property
     def holdings(self) -> pd.DataFrame:
-        """Signed value at each close."""
+        """The value of those shares; negative if short."""
         return self._dated(self._held * self._closes)
 
     @cached_property
@@ -102,13 +102,12 @@ class Portfolio:
         return self._held * self._closes / np.where(self.equity > 0, self.equity, np.inf)[:, None]
 
     @cached_property
-    def traded_value(self) -> pd.Series:
-        return pd.Series(self._traded_value, self.days.dates)
-
-    @cached_property
     def turnover(self) -> Floats:
         """Each day's traded value, over the equity that the day began with."""
-        return self._traded_value / self._opening_equity
+        trades = self.history.trades
+        values = np.abs(trades["quantity"].to_numpy() * trades["price"].to_numpy())
+        turnover: Floats = self.daily_sums(values).sum(axis=1) / self._opening_equity
+        return turnover
 
     @cached_property
     def fee_drag(self) -> Floats:
@@ -226,13 +225,6 @@ class Portfolio:
     def _held(self) -> Floats:
         held = self.quantities.cumsum(axis=0)
         return np.where(np.abs(held) > DUST * np.maximum.accumulate(np.abs(held)), held, 0.0)
-
-    @cached_property
-    def _traded_value(self) -> Floats:
-        trades = self.history.trades
-        values = np.abs(trades["quantity"].to_numpy() * trades["price"].to_numpy())
-        daily: Floats = self.daily_sums(values).sum(axis=1)
-        return daily
 
     @cached_property
     def _trade_places(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

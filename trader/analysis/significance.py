@@ -6,9 +6,11 @@ once.
 """
 
 import math
+from statistics import NormalDist
 
-from trader.analysis.performance import NORMAL
-
+NORMAL = NormalDist()
+Z_95 = NORMAL.inv_cdf(0.975)
+EULER_GAMMA = 0.5772156649015329
 SIGNIFICANCE = 0.05
 # How often a real edge of the "detectable" size is found.
 POWER = 0.8
@@ -38,6 +40,23 @@ def detectable_sharpe(periods: int, periods_per_year: int, *, watched: bool, tri
     """The true yearly Sharpe ratio of alpha that such a record finds four times in five."""
     reach = interval_reach(periods, periods_per_year, watched=watched, trials=trials)
     return (reach + NORMAL.inv_cdf(POWER)) * math.sqrt(periods_per_year / max(periods, 1))
+
+
+def expected_best_sharpe(trials: int, variance: float) -> float:
+    """What luck alone gives the best of `trials` Sharpe ratios that have this variance."""
+    if trials < 2:
+        return 0.0
+    near, far = NORMAL.inv_cdf(1 - 1 / trials), NORMAL.inv_cdf(1 - 1 / (trials * math.e))
+    return math.sqrt(variance) * ((1 - EULER_GAMMA) * near + EULER_GAMMA * far)
+
+
+def deflated_sharpe(sharpe: float, error: float, trials: int, variance: float) -> float:
+    """The probability that `sharpe` beats the best of as many lucky trials.
+
+    Bailey and Lopez de Prado (2014). All are in the same units: `error` is its standard error, and
+    `variance` that between the trials' Sharpe ratios.
+    """
+    return NORMAL.cdf((sharpe - expected_best_sharpe(trials, variance)) / error)
 
 
 def _age(periods: int, periods_per_year: int) -> float:

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,15 @@ from trader.analysis import alpha, calls
 from trader.analysis.artefacts import artefacts
 from trader.analysis.performance import LEAST_PERIODS, beta, returns_of, sharpe_terms
 from trader.analysis.portfolio import Portfolio
+from trader.analysis.significance import Z_95
+from trader.analysis.verdict import Summary
 from trader.analysis.wording import benchmark_name
 from trader.text.numbers import listed
 
 REASONS_KEPT = 3
 
 
-def summarize(portfolio: Portfolio) -> dict[str, Any]:
+def summarize(portfolio: Portfolio) -> Summary:
     """Plain data, with None for what is undefined.
 
     It has the span, `metrics`, `buy_and_hold`, `at_2bp`, the `evidence` that the verdict rests on,
@@ -42,7 +43,7 @@ def summarize(portfolio: Portfolio) -> dict[str, Any]:
         "benchmark_name": benchmark_name(portfolio.settings),
         "buy_and_hold": portfolio.performance(portfolio.buy_and_hold),
         "at_2bp": portfolio.performance(at_least_cost) if portfolio.undercharged else None,
-        "evidence": evidence | _tradability(portfolio, fills),
+        "evidence": evidence | _tradability(portfolio, fills, evidence),
         "fills": {fill: count / fills.total() for fill, count in fills.most_common()},
         "ruined": bool("ruin" in fills or portfolio.equity.min() <= 0),
         "retrainings": history.retrainings["date"].nunique(),
@@ -51,13 +52,11 @@ def summarize(portfolio: Portfolio) -> dict[str, Any]:
         "small_forecasts": _small_forecasts(portfolio),
         "no_forecast": _days_by_reason(history.signals),
     }
-    plain: dict[str, Any] = from_json(to_json(summary, inf_nan_mode="null"))
+    plain: Summary = from_json(to_json(summary, inf_nan_mode="null"))
     return plain
 
 
-def _evidence(
-    portfolio: Portfolio, at_least_cost: Floats
-) -> tuple[dict[str, float], dict[str, Any]]:
+def _evidence(portfolio: Portfolio, at_least_cost: Floats) -> tuple[dict[str, float], Summary]:
     """Alpha and the paired test for `metrics`, and what the verdict reads. All are after costs."""
     excess, explained = portfolio.excess_returns(at_least_cost), alpha.explained_returns(portfolio)
     before_costs = portfolio.excess_returns(portfolio.recharged(-portfolio.fee_drag))
@@ -93,19 +92,19 @@ def _estimate(name: str, measures: Floats, reach: float) -> dict[str, float]:
     }
 
 
-def _tradability(portfolio: Portfolio, fills: Counter[str]) -> dict[str, Any]:
+def _tradability(portfolio: Portfolio, fills: Counter[str], evidence: Summary) -> Summary:
     """`untradable` says why nobody could have had this result, if that is so."""
     panel, traded = portfolio.panel, portfolio.settings.traded
     indices = [symbol for symbol in traded if symbol in panel.indices]
     leaks = [name for name in panel.leaks(traded) if name not in portfolio.settings.data.delay]
-    reason: str | None
+    reason = None
     if "same-close" in fills:
         reason = "its orders fill at the very close that made their signal"
     elif indices:
         reason = f"nobody can buy an index ({listed(indices)}): see trading.instruments"
     elif leaks:
         reason = f"an earlier version let it see {listed(leaks)} too soon: run it again"
-    else:
+    elif max(evidence["z"], evidence["z_before_costs"]) > Z_95:  # Else there is nothing to explain.
         reason = next(artefacts(portfolio), None)
     return {"untradable": reason, "indices": indices}
 

@@ -15,10 +15,17 @@ Finding = Literal[
     "edge", "exposure", "costs", "untradable", "loss", "luck", "too-short", "no-trades"
 ]
 
+# The kinds of run that hold several backtests.
+GRIDS = ("sweep", "comparison")
 # With fewer returns nothing is claimed. The bootstraps need blocks, and sixteen of them.
-LEAST_PERIODS = 64
+VERDICT_PERIODS = LEAST_PERIODS = 64
 # Costs that leave this share of alpha did not eat it, though they may tip a close result.
 SPARED_BY_COSTS = 0.8
+
+
+def is_complete(run: RunRow) -> bool:
+    """Whether its stored summary has all that a verdict needs. An account's never has."""
+    return run.kind != "paper" and ("strongest" if run.kind in GRIDS else "evidence") in run.summary
 
 
 def judge(summary: Summary, trials: int) -> Summary:
@@ -29,7 +36,7 @@ def judge(summary: Summary, trials: int) -> Summary:
         p_value(evidence[score], *record, watched=evidence["watched"], trials=trials)
         for score in ("z", "z_before_costs")
     )
-    enough = periods >= LEAST_PERIODS
+    enough = periods >= VERDICT_PERIODS
     detectable = detectable_sharpe(*record, watched=evidence["watched"], trials=trials)
     return {
         "finding": _finding(summary, after_costs < SIGNIFICANCE, before_costs < SIGNIFICANCE),
@@ -40,16 +47,17 @@ def judge(summary: Summary, trials: int) -> Summary:
 
 
 def _finding(summary: Summary, real: bool, real_before_costs: bool) -> Finding:
+    """Alpha is `real` if it is more than luck explains."""
     evidence, metrics, periods = summary["evidence"], summary["metrics"], summary["days"] - 1
     if summary["ruined"]:
         return "loss"
     if not metrics["trades"]:
         return "no-trades"
-    if periods < LEAST_PERIODS:
+    if periods < VERDICT_PERIODS:
         return "too-short"
     if evidence["passive"]:
         return "exposure"
-    if real_before_costs and evidence["untradable"]:
+    if (real or real_before_costs) and evidence["untradable"]:
         return "untradable"
     if real:
         return "edge" if evidence["beats_cash"] else "loss"

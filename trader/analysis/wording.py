@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from strategies.rules import BASIS_POINT
 from trader.analysis.portfolio import LEAST_COST_BPS
 from trader.analysis.significance import SIGNIFICANCE
-from trader.analysis.verdict import LEAST_PERIODS, Finding
-from trader.config.registry import model_label
-from trader.config.settings import Settings
+from trader.analysis.verdict import VERDICT_PERIODS, Finding
+from trader.analysis.verdict import Summary as Summary
+from trader.config.settings import Settings, model_label
 from trader.text.numbers import listed, money, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Table
-
-Summary = dict[str, Any]
 
 SAME_CLOSE = "same-close fills are untradable: they use the very close that made the signal."
 FINDINGS: dict[Finding, str] = {
@@ -25,6 +22,13 @@ FINDINGS: dict[Finding, str] = {
     "luck": "No evidence of an edge",
     "too-short": "Too short to judge",
     "no-trades": "No trades were made",
+}
+FILLED = {
+    "next-open": "at the next open",
+    "next-close": "at the next close",
+    "same-close": "at the signal's own close",
+    "last-close": "at the last close before prices stopped",
+    "ruin": "on ruin",
 }
 # Smaller shares are not worth a note.
 NOTABLE_SHARE = 0.01
@@ -63,10 +67,11 @@ def headline(settings: Settings, summary: Summary) -> str:
     ]
     period = period_name(summary["periods_per_year"])
     often = every if isinstance(every, str) else period if every == 1 else plural(every, period)
-    window = "expanding window from" if settings.schedule.expanding else "window"
+    window = plural(settings.schedule.window, period)
+    fitted = f"all history, from {window}" if settings.schedule.expanding else f"the last {window}"
     return (
-        f"{model_name(settings)} trading {listed(targets, 6)}, {summary['first_day']} to"
-        f" {summary['last_day']}; {window} {settings.schedule.window}, retrained every {often}"
+        f"{model_label(settings.model)} trading {listed(targets, 6)}, {summary['first_day']} to"
+        f" {summary['last_day']}; retrained every {often} on {fitted}"
     )
 
 
@@ -91,8 +96,8 @@ def verdict(settings: Settings, summary: Summary, subject: str = "It") -> str:
 def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
     finding, metrics, evidence = summary["finding"], summary["metrics"], summary["evidence"]
     period = period_name(summary["periods_per_year"])
-    if summary["days"] <= LEAST_PERIODS:
-        yield f"A verdict needs more than {plural(LEAST_PERIODS, period)}."
+    if summary["days"] <= VERDICT_PERIODS:
+        yield f"A verdict needs more than {plural(VERDICT_PERIODS, period)}."
         return
     if evidence["passive"]:
         yield (
@@ -101,13 +106,12 @@ def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
             else "It stayed on one side of the market, so its return owes nothing to forecasts."
         )
         return
-    costs = f"costs of {LEAST_COST_BPS:g} basis points" if summary["at_2bp"] else "costs"
-    alpha = (
+    costs = f"costs of {LEAST_COST_BPS:g} basis points (bp)" if summary["at_2bp"] else "costs"
+    yield (
         f"After {costs}, its alpha (the return that holding the targets does not explain) is"
         f" {signed_percent(metrics['alpha'])} a year, with a 95% interval of"
         f" {_alpha_interval(metrics)}."
     )
-    yield alpha
     tried = f"the {plural(summary['trials'], 'trial')} made on these dates"
     allowing = f", even allowing for {tried}" if summary["trials"] > 1 else ""
     if finding == "edge":
@@ -126,7 +130,7 @@ def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
         yield f"Alone that would count, but luck does as well in the best of {tried}."
     elif metrics["alpha_high"] >= 0:
         yield (
-            "A record this long reliably detects only a Sharpe ratio of"
+            "This much data can reliably detect only an edge with a Sharpe ratio of"
             f" {number(summary['detectable_sharpe'], '.1f')} or more"
             + (f", given {tried}." if summary["trials"] > 1 else ".")
         )
@@ -135,43 +139,56 @@ def _reasons(settings: Settings, summary: Summary) -> Iterator[str]:
 def performance_table(summary: Summary) -> Table:
     columns = {"Strategy": summary["metrics"]}
     if summary["at_2bp"]:
-        own = "Its own costs" if summary["metrics"]["cost_bps"] else "No costs"
+        own = "As configured" if summary["metrics"]["cost_bps"] else "No costs"
         columns = {own: summary["metrics"], "At 2 bp": summary["at_2bp"]}
     columns[summary["benchmark_name"]] = summary["buy_and_hold"]
     figures = columns.values()
     rows = [
         ["Total return", *(signed_percent(each["total_return"]) for each in figures)],
-        ["Return a year", *(signed_percent(each["annual_return"]) for each in figures)],
-        ["Volatility", *(percent(each["volatility"]) for each in figures)],
+        ["Annual return", *(signed_percent(each["annual_return"]) for each in figures)],
+        ["Annual volatility", *(percent(each["volatility"]) for each in figures)],
         ["Sharpe ratio", *(judged_sharpe(each) for each in figures)],
         ["Its 95% interval", *(_interval(each) for each in figures)],
-        ["Worst drawdown", *(percent(each["max_drawdown"]) for each in figures)],
+        ["Maximum drawdown", *(percent(each["max_drawdown"]) for each in figures)],
     ]
     return Table(["", *columns], rows)
 
 
 def trading_table(summary: Summary) -> Table:
     metrics, period = summary["metrics"], period_name(summary["periods_per_year"])
-    break_even = [number(metrics["break_even_bps"], ",.1f"), "basis points (bp) of traded value"]
-    if (metrics["break_even_bps"] or 0) < 0:
-        break_even = ["none", "it trails cash even at 0 bp"]
-    gained = (
-        f"of {plural(metrics['calls'], 'position')} held for a {period} gained;"
-        f" always long: {percent(metrics['always_long_hit_rate'])}"
+    break_even = [
+        f"{number(metrics['break_even_bps'], ',.1f')} bp",
+        "the cost per trade at which it would only match cash (1 bp is 0.01% of the value traded)",
+    ]
+    if metrics["break_even_bps"] is None:
+        break_even[0] = number(None)
+    elif metrics["break_even_bps"] < 0:
+        break_even = ["none", "it does not beat cash even if trading is free"]
+    hits = (
+        f"the share of {plural(metrics['calls'], f'one-{period} position')} that gained;"
+        f" always being long gives {percent(metrics['always_long_hit_rate'])}"
     )
     trades = plural(metrics["trades"], "trade")
     rows = [
         *evidence_rows(summary),
-        ["Hit rate", percent(metrics["hit_rate"]), gained],
-        ["Hit rate's p-value", p_value(metrics["direction_p_value"]), "below 0.05 beats guessing"],
+        ["Hit rate", percent(metrics["hit_rate"]), hits],
+        [
+            "Hit rate's p-value",
+            p_value(metrics["direction_p_value"]),
+            "the chance that guessing does as well; below 0.05 is evidence",
+        ],
         [
             "Forecast accuracy",
             percent(metrics["forecast_accuracy"]),
-            "right about the next close, which no order can catch in full",
+            "how often the direction of the next close was right, tradable or not",
         ],
-        ["Time flat", percent(time_flat(summary)), f"of {period}s had no position at all"],
-        ["Turnover", number(metrics["turnover"], ",.1f"), f"times equity a year, in {trades}"],
-        ["Costs paid", money(metrics["costs_paid"]), "in fees and for borrowing shares"],
+        ["Time flat", percent(time_flat(summary)), f"the share of {period}s with no position"],
+        [
+            "Turnover",
+            number(metrics["turnover"], ",.1f"),
+            f"the value traded per year, as a multiple of equity; {trades} in all",
+        ],
+        ["Costs paid", money(metrics["costs_paid"]), "fees, and the cost of borrowing shares"],
         ["Break-even cost", *break_even],
     ]
     return Table(["", "", ""], rows, left=3)
@@ -188,19 +205,22 @@ def evidence_rows(summary: Summary) -> list[list[str]]:
     metrics = summary["metrics"]
     if metrics["alpha"] is None:
         return []
-    trials, p = plural(summary["trials"], "trial"), summary["all_trials_p_value"]
-    advantage = _interval(metrics, "sharpe_advantage")
+    chance = (
+        f"the chance that luck gives this much alpha in {plural(summary['trials'], 'trial')};"
+        " an edge needs less than 0.05"
+    )
     return [
         [
             "Alpha",
             signed_percent(metrics["alpha"]),
-            f"a year, at 2 bp or more of costs; 95% interval {_alpha_interval(metrics)}",
+            f"per year, after costs of at least 2 bp; 95% interval {_alpha_interval(metrics)}",
         ],
-        ["Alpha's p-value", p_value(p), f"allowing for {trials}; an edge needs below 0.05"],
+        ["Alpha's p-value", p_value(summary["all_trials_p_value"]), chance],
         [
             "Sharpe advantage",
             number(metrics["sharpe_advantage"]),
-            f"over the benchmark, likewise; 95% interval {advantage}",
+            "its Sharpe ratio after those costs, less the benchmark's;"
+            f" 95% interval {_interval(metrics, 'sharpe_advantage')}",
         ],
     ]
 
@@ -212,12 +232,12 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
         yield _look_note(look, summary["trials"])
     yield from assumptions(settings, summary)
     if summary["evidence"]["watched"] and summary["metrics"]["sharpe_low"] is not None:
-        yield "An account is looked at again and again, so its intervals are wider to allow for it."
+        yield "An account is checked daily, so its intervals are wider than a backtest's."
     if summary["fills"] and list(summary["fills"]) != [settings.trading.fill]:
-        shares = ", ".join(f"{percent(share)} {fill}" for fill, share in summary["fills"].items())
+        shares = [f"{percent(share)} {FILLED[fill]}" for fill, share in summary["fills"].items()]
         fell_back = settings.trading.fill == "next-open" and "next-close" in summary["fills"]
-        why = " An order waits for the close where no opening price could be traded." * fell_back
-        yield f"Fills: {shares}.{why}"
+        why = " An order waits for the close when there is no tradable open." if fell_back else ""
+        yield f"Orders were filled {', '.join(shares)}.{why}"
     if settings.positions.whole_shares and (untaken := summary["untaken_signals"]):
         yield (
             f"No position followed {plural(untaken, 'signal')}: there was too little for one share."
@@ -231,7 +251,7 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
         )
     if (zero := summary.get("recounted", summary)["zero_forecasts"]) >= NOTABLE_SHARE:
         yield (
-            f"The forecast is zero on {percent(zero, 0)} of {period}s: the"
+            f"Every forecast is zero on {percent(zero, 0)} of {period}s: the"
             " model found nothing worth using. Staying flat is then the correct answer."
         )
     for reason, days in summary["no_forecast"].items():
@@ -239,13 +259,13 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
     yield from summary["notes"]
 
 
-def _look_note(look: dict[str, Any], trials: int) -> str:
+def _look_note(look: Summary, trials: int) -> str:
     tested = f"This tests the settings of run {look['of']} on the days that it held out."
     if trials == 1:
         return f"{tested} Nothing else has seen them, so it is a single clean test."
     return (
         f"{tested} They are no longer unseen: {plural(trials, 'trial')} have used them, among them"
-        f" {plural(look['looks'], 'look')} at a hold-out up to this one."
+        f" {plural(look['looks'], 'hold-out test')} up to this one."
     )
 
 
@@ -265,25 +285,25 @@ def assumptions(settings: Settings, summary: Summary) -> Iterator[str]:
         yield "No trading costs are charged. Set costs.commission_bps and costs.slippage_bps."
     if settings.costs.cash_rate == 0:
         flattered = f", which flatters {listed(evidence['cash_like'])}" * any(evidence["cash_like"])
-        yield f"Cash earns nothing here{flattered}. Set costs.cash_rate to a rate or a bill yield."
+        yield (
+            f"Cash earns nothing here{flattered}. Set costs.cash_rate to a rate, or to the symbol"
+            " of a Treasury bill yield."
+        )
     if evidence["indices"]:
         yield f"{listed(evidence['indices'])}: a price index is untradable, and has no dividends."
 
 
-def judged_sharpe(result: dict[str, Any]) -> str:
+def judged_sharpe(figures: Summary) -> str:
     """A few days give huge ratios that mean nothing, so one with no interval is not shown."""
-    return number(
-        None
-        if result["sharpe_low"] is None or math.isnan(result["sharpe_low"])
-        else result["sharpe"]
-    )
+    low = figures["sharpe_low"]
+    return number(None if low is None or math.isnan(low) else figures["sharpe"])
 
 
-def _interval(figures: dict[str, Any], name: str = "sharpe") -> str:
+def _interval(figures: Summary, name: str = "sharpe") -> str:
     if figures[f"{name}_low"] is None:
         return number(None)
     return f"{number(figures[f'{name}_low'])} to {number(figures[f'{name}_high'])}"
 
 
-def _alpha_interval(metrics: dict[str, Any]) -> str:
+def _alpha_interval(metrics: Summary) -> str:
     return f"{signed_percent(metrics['alpha_low'])} to {signed_percent(metrics['alpha_high'])}"

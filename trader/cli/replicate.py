@@ -1,4 +1,4 @@
-"""`trader replicate`"""
+"""`trader replicate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,7 @@ ONE_DRAW = " [one random draw: expect a likeness, not a match]"
 
 
 def replicate(prices: Prices = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
-    """Replicate the paper behind the default model.
+    """Reproduce the published study behind the default model.
 
     It recomputes the tables of Howe and Bozdogan (2010), and prints them beside the published ones.
     """

@@ -2,15 +2,13 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from trader.cli.options import DEFAULT_DB, AsJson, DatabasePath, Jobs, RunName
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from trader.results.leads import Leads
     from trader.results.run import RunResult
     from trader.runlog.side_by_side import SideBySide
@@ -36,39 +34,46 @@ def runs(
     Each is shown with the settings in which it differs from the others.
     """
     from trader.cli.output import print_json, print_text
-    from trader.runlog import listing
+    from trader.runlog.listing import open_if_exists, run_entries
 
-    table = listing.runs(db=db, cells=cells, where=where or (), sort=sort)
+    with open_if_exists(db) as database:
+        entries = run_entries(database, cells, where or (), sort)
     if as_json:
-        print_json(table.to_dict("records"))
-    elif table.empty:
-        print_text("No run matches." if where else f"No runs in {db}. `trader backtest` makes one.")
+        print_json(entries)
+    elif entries:
+        _print_runs(entries)
     else:
-        _print_runs(table)
+        print_text("No run matches." if where else f"No runs in {db}. `trader backtest` makes one.")
 
 
-def _print_runs(table: "pd.DataFrame") -> None:
-    from trader.cli.output import print_table
-    from trader.text.numbers import listed, number, signed_percent
+def _print_runs(entries: list[dict[str, Any]]) -> None:
+    from trader.cli.output import print_table, print_text
+    from trader.text.numbers import number, signed_percent
 
-    untradable = (table["fill"] == "same-close").map({True: " (same-close: untradable)", False: ""})
-    columns = {
-        "Run": table["run"].astype(str),
-        "Kind": table["kind"],
-        "Name": table["name"],
-        "Model": table["model"] + untradable,
-        "Targets": table["targets"].map(lambda names: listed(names.split(), 2)),
-        "Differs in": table["differs"],
-        "Dates": table["first_day"] + " to " + table["last_day"],
-        "Note": table["note"]
-        .fillna("")
-        .map(lambda note: textwrap.shorten(note, 40, placeholder="...")),
-        "Finding": table["finding"].fillna(""),
-        "Return": table["total_return"].map(signed_percent),
-        "Sharpe": table["sharpe"].map(number),
-    }
-    used = {heading: cells for heading, cells in columns.items() if any(cells)}
-    print_table(list(used), zip(*used.values(), strict=True), left=len(used) - 2)
+    rows = [
+        [
+            *(str(run["run"]), run["kind"], _description(run)),
+            *(f"{run['first_day']} to {run['last_day']}", run["finding"]),
+            *(signed_percent(run["total_return"]), number(run["sharpe"])),
+        ]
+        for run in entries
+    ]
+    header = ["Run", "Kind", "Name, model and what differs", "Dates", "Finding", "Return", "Sharpe"]
+    print_table(header, rows, left=5)
+    if any(run["kind"] == "cell" for run in entries):
+        print_text("A cell is one of the backtests within a sweep or comparison.")
+
+
+def _description(run: dict[str, Any]) -> str:
+    from trader.text.numbers import listed
+
+    parts = [
+        f"{run['name']}: {run['model'] or 'several models'} on {listed(run['targets'].split(), 2)}",
+        run["differs"],
+        "untradable same-close fills" if run["fill"] == "same-close" else "",
+        textwrap.shorten(f"note: {run['note']}", 46, placeholder="...") if run["note"] else "",
+    ]
+    return "; ".join(filter(None, parts))
 
 
 def name(
@@ -95,7 +100,7 @@ def note(
     from trader.runlog.lookup import annotate
 
     annotate(run, note=text, db=db)
-    print("Noted." if text else "The note is removed.")
+    print(f"The note on run {run} is saved." if text else "The note is removed.")
 
 
 def show(run: RunName, as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -> None:

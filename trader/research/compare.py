@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,18 @@ from storage.database import DEFAULT_DB, Database, DatabaseSource
 from trader.analysis.accuracy import forecast_errors
 from trader.analysis.calls import hit_rate, next_changes
 from trader.config.reader import Config, ConfigSource, read_config
-from trader.config.registry import model_label, model_table
+from trader.config.registry import model_table
+from trader.config.settings import model_label
 from trader.core.errors import InputError
 from trader.data.sources import Prices
 from trader.engine.executors import Workers
+from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
+from trader.engine.horizon import held_days
+from trader.engine.plan import Plan
 from trader.research.grid import Cell, Grid
 from trader.results.comparison import Comparison
-from trader.results.grid import shown
+from trader.text.settings import setting_text
 
 DEFAULT_MODELS = ("subset-var", "var", "arma")
 DEFAULT_HORIZONS = (1, 5, 20)
@@ -42,9 +47,9 @@ def compare(
 
     Each of `models` is a kind, a dict of `[model]` settings, a scikit-learn estimator or a
     forecaster object. `model` is one more to set beside them. All trade the same targets on the
-    same dates. The rest is as for `backtest`.
+    same dates. Returns a `Comparison`.
 
-        trader.compare(models=["subset-var", {"kind": "var", "lags": 1}], horizons=[1, 5])
+        trader.compare(models=["bvar", {"kind": "var", "lags": 1}], horizons=[1, 5])
     """
     config = read_config(config)
     cells = _cells(config, [*([] if model is None else [model]), *models])
@@ -54,12 +59,15 @@ def compare(
     with Database(db) as database:
         grid = Grid(database, cells, prices)
         fitter = grid.run(Workers(jobs))
+        plans = [_reaching(plan, steps) for plan in grid.plans]
+        further = Fitter(database, plans, Workers(jobs))
+        further.finish()
         summary = {
-            "accuracy": _accuracy(database, grid, steps),
+            "accuracy": _accuracy(database, plans, steps),
             "agreement": _agreement([grid.portfolio(cell).signals for cell in grid.feasible]),
         }
         run = grid.store("comparison", None, summary)
-        return Comparison(database, run, fitter.computed, fitter.cached)
+        return Comparison(database, run, fitter.computed + further.computed, fitter.cached)
 
 
 def _cells(config: Config, models: Iterable[object]) -> list[Cell]:
@@ -73,7 +81,7 @@ def _cells(config: Config, models: Iterable[object]) -> list[Cell]:
             chosen = model.model_dump(mode="json", exclude_defaults=True)
         elif not isinstance(model, str | Mapping):
             chosen = table.get("options", {})
-        options = [f"{key}={shown(value)}" for key, value in chosen.items()]
+        options = [f"{key}={setting_text(value)}" for key, value in chosen.items()]
         name = " ".join([model_label(settings.model), *options])[:LONGEST_NAME]
         seen[name] += 1
         cells.append(Cell({"model": name + f" ({seen[name]})" * (seen[name] > 1)}, settings))
@@ -86,11 +94,22 @@ def _checked_horizons(horizons: list[Any]) -> list[int]:
     return sorted(set(map(int, horizons)))
 
 
-def _accuracy(database: Database, grid: Grid, horizons: list[int]) -> list[list[dict[str, float]]]:
+def _reaching(plan: Plan, horizons: list[int]) -> Plan:
+    """An estimator is trained for each step ahead, so it needs further fits. Others do not."""
+    data, targets = plan.settings.data, plan.settings.trading.targets
+    aims = [part for target in targets for part in data.parts_of(target)]
+    steps = [*horizons, 1 + held_days(plan.settings, plan.panel)]
+    slots = [replace(slot, model=slot.model.aimed_at(aims, steps)) for slot in plan.slots]
+    return replace(plan, slots=slots)
+
+
+def _accuracy(
+    database: Database, every_plan: list[Plan], horizons: list[int]
+) -> list[list[dict[str, float]]]:
     """By model, then by horizon. `long` makes no forecast to measure, and has no rows."""
-    plans = [plan for plan in grid.plans if plan.settings.model["kind"] != "long"]
+    plans = [plan for plan in every_plan if plan.settings.model["kind"] != "long"]
     if not plans:
-        return [[] for _ in grid.plans]
+        return [[] for _ in every_plan]
     first, wanted = plans[0], np.array(horizons) - 1
     forecasts = np.stack(
         [forecast(plan, database, horizons[-1]).values[:, wanted] for plan in plans]
@@ -105,7 +124,7 @@ def _accuracy(database: Database, grid: Grid, horizons: list[int]) -> list[list[
     ]
     by_model = zip(*by_horizon, strict=True)
     return [
-        [] if plan.settings.model["kind"] == "long" else list(next(by_model)) for plan in grid.plans
+        [] if plan.settings.model["kind"] == "long" else list(next(by_model)) for plan in every_plan
     ]
 
 

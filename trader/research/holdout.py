@@ -1,21 +1,22 @@
-"""One recorded look at the days that a run held out."""
+"""One recorded test on the days that a run held out."""
 
 import numpy as np
 
 from storage import runs
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from storage.runs import RunRow
+from trader.analysis.verdict import GRIDS
 from trader.config.settings import Settings
 from trader.core.errors import InputError
 from trader.data.dataset import build_dataset
 from trader.data.panel import Panel
-from trader.data.sources import SAMPLE, Prices, load_listings
+from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.engine.plan import checked_plan
 from trader.results.backtest import Result
-from trader.results.judging import GRIDS, judged
+from trader.results.judging import judged
 from trader.results.run import RunResult
 from trader.results.saving import store_backtest
 
@@ -30,13 +31,14 @@ def holdout(
     db: DatabaseSource = DEFAULT_DB,
     jobs: int | None = None,
 ) -> Result:
-    """Backtest a run's settings on the days from its `trading.holdout` on, and record the look.
+    """Backtest a run's settings on the days from its `trading.holdout` on, and record the test.
 
-    `run` is a backtest or a cell. For a sweep or a comparison, it is the cell that the verdict was
-    about. Reserved days are never stored, so a run that took `prices` needs them again. Each look
-    counts as a trial on those days, even after it is deleted.
+    `run` is a result, an id or a name. For a sweep or a comparison, the backtest that its verdict
+    was about is tested. Reserved days are never stored, so a run that took `prices` needs them
+    again. Returns the test as a new run, which counts as a trial even after it is deleted.
 
-        sweep = trader.sweep({"trading": {"holdout": "2015-01-01"}})
+        config = {"model": {"kind": "var"}, "trading": {"holdout": "2015-01-01"}}
+        sweep = trader.sweep(config, vary={"model.lags": [1, 2]})
         trader.holdout(sweep.run).summary["finding"]
     """
     opened = run.database if isinstance(run, RunResult) else Database(db, create=False)
@@ -45,8 +47,7 @@ def holdout(
             database, _tried_run(database, run.run if isinstance(run, RunResult) else run)
         )
         settings = _on_reserved_days(tried)
-        named = settings.data.files or settings.data.symbols or tried.panel.listed == list(SAMPLE)
-        if prices is None and not named:
+        if prices is None and not tried.config_names_prices:
             raise InputError(
                 f"Run {tried.run} took its prices from Python, and the reserved days were not"
                 f" stored. Pass them again: trader.holdout({tried.run}, prices)."
@@ -75,7 +76,7 @@ def _tried_run(database: Database, name: int | str) -> RunRow:
 def _on_reserved_days(tried: Result) -> Settings:
     settings, first = tried.settings, tried.settings.trading.holdout
     if look := tried.summary.get("holdout"):
-        raise InputError(f"Run {tried.run} is itself a look at what run {look['of']} held out.")
+        raise InputError(f"Run {tried.run} is itself the hold-out test of run {look['of']}.")
     if first is None:
         raise InputError(
             f"Run {tried.run} held no days out. Set trading.holdout to the first day to reserve,"
@@ -87,7 +88,7 @@ def _on_reserved_days(tried: Result) -> Settings:
 
 
 def _check_continues(tried: Result, panel: Panel) -> None:
-    """Refuse other prices than the run's, or too few reserved days, before a look is spent."""
+    """Refuse other prices than the run's, or too few reserved days, before a trial is counted."""
     before, first = tried.panel, tried.settings.trading.holdout
     _, ours, theirs = np.intersect1d(before.dates[1:], panel.dates, return_indices=True)
     same = before.symbols == panel.symbols and len(ours) > 0

@@ -14,18 +14,25 @@ from models.leads.system import Banded, LeadSystem, Pair, fit_leads
 from models.subset.model import SubsetVAR
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from strategies.rules import BASIS_POINT
-from trader.analysis.performance import Z_95
+from trader.analysis.misdating import dated_early
+from trader.analysis.significance import Z_95
 from trader.config.reader import ConfigSource, read_config
 from trader.config.settings import Settings
-from trader.data.dataset import build_dataset, check_series, model_series, untradable_series
+from trader.data.dataset import (
+    build_dataset,
+    check_series,
+    model_symbols,
+    resolve_targets,
+    untradable_series,
+)
+from trader.data.exported_panel import without_derived
 from trader.data.panel import STALE_AFTER, Panel
 from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
-from trader.results.leads import Leads
+from trader.results.leads import FALSE_DISCOVERY_RATE, Leads
 
-# Windows that the subset VAR is fitted to, at most: evenly spaced, and made into noise.
-WINDOWS = 40
-NOISE_WINDOWS = 10
+# The most windows that the subset VAR is fitted to, and how many of them are made into noise.
+WINDOWS, NOISE_WINDOWS = 40, 10
 NOISE_QUANTILE = 0.99
 
 
@@ -38,7 +45,7 @@ def leads(
 ) -> Leads:
     """Test every series for a lead on every other, given all the rest, up to `model.lags` back.
 
-    The arguments are those of `backtest`. No run is stored, and `db` only keeps downloads.
+    Returns the tests as a `Leads`. No run is stored, and `db` only keeps downloads.
 
         found = trader.leads({"model": {"lags": 2}})
         found.leads, found.tests, found.inclusion, found.responses
@@ -46,19 +53,14 @@ def leads(
     settings = read_config(config).settings()
     with Database(db if settings.data.symbols and prices is None else None) as database:
         listings = load_listings(settings, database, prices)
-    dataset = build_dataset(listings, settings)
-    settings = dataset.settings.changed("data", derived=_without_own_parts(dataset.settings))
-    series = [
-        name
-        for name in model_series(dataset.panel.symbols, settings)
-        if _is_whole(name, dataset.settings)
-    ]
+    symbols = list(without_derived(listings))
+    settings = resolve_targets(settings, symbols)
+    series = _whole_series(symbols, settings)
     followers = _followers(series, settings)
     parts = [f"{name}.{part}" for name in followers for part in ("overnight", "intraday")]
-    with_parts = settings.changed(
-        "data", derived=list(dict.fromkeys(settings.data.derived + parts))
-    )
-    panel = build_dataset(listings, with_parts).panel
+    derived = list(dict.fromkeys(settings.data.derived + parts))
+    dataset = build_dataset(listings, settings.changed("data", derived=derived))
+    panel = dataset.panel
     check_series(panel, series)
 
     returns = pd.DataFrame(panel.change[1:, panel.columns(series)], panel.dates[1:], series)
@@ -74,39 +76,35 @@ def leads(
     )
     responses, shares = system.responses()
     tests = _tests(system, shares, returns, model.lags, settings)
-    notes = list(dataset.notes)
+    _mark_misdated(tests, panel, settings)
+    notes, window = list(dataset.notes), settings.schedule.window
     try:
-        inclusion, noise = _through_time(model, returns, settings.schedule.window, Workers(jobs))
+        ends, inclusion, noise = _through_time(model, returns, window, Workers(jobs))
     except ModelError as error:
-        inclusion, noise = np.empty((0, len(series), len(series))), math.nan
+        ends, inclusion, noise = [], np.empty((0, len(series), len(series))), math.nan
         notes.append(f"Leads are not followed through time. {error}")
     pairs = pd.MultiIndex.from_frame(tests[["leader", "follower"]])
     positions = [returns.columns.get_indexer(tests[role]) for role in ("follower", "leader")]
-    ends = _window_ends(len(returns), settings.schedule.window + model.lags)[: len(inclusion)]
     # A series that has stopped would seem to have lost its leads.
     stopped = panel.age[1:, panel.columns(series)][ends] > STALE_AFTER
     inclusion[stopped[:, :, None] | stopped[:, None, :]] = np.nan
-    over_time = pd.DataFrame(inclusion[:, *positions], returns.index[ends], pairs)
     return Leads(
-        tests,
-        over_time,
-        noise,
-        _response_table(responses, tests, positions),
-        (returns.index[0].date(), returns.index[-1].date()),
-        model.lags,
-        settings.schedule.window,
-        notes,
+        tests=tests,
+        inclusion=pd.DataFrame(inclusion[:, *positions], returns.index[ends], pairs),
+        noise_level=noise,
+        responses=_response_table(responses, tests, positions),
+        span=(returns.index[0].date(), returns.index[-1].date()),
+        lags=model.lags,
+        window=window,
+        data_notes=notes,
     )
 
 
-def _without_own_parts(settings: Settings) -> list[str]:
-    return [name for name in settings.data.derived if _is_whole(name, settings)]
-
-
-def _is_whole(name: str, settings: Settings) -> bool:
-    """Whether a series is not one of the two parts that add up to another."""
-    source = name.rpartition(".")[0]
-    return name not in settings.data.parts_of(source)
+def _whole_series(symbols: list[str], settings: Settings) -> list[str]:
+    """What models see, except that a symbol stays whole where they see the two parts of its day."""
+    parts = {part for symbol in symbols for part in settings.data.parts_of(symbol)}
+    derived = [name for name in settings.data.derived if name not in parts]
+    return model_symbols(symbols + derived, settings)
 
 
 def _followers(series: list[str], settings: Settings) -> list[str]:
@@ -141,7 +139,7 @@ def _tests(
     lags: int,
     settings: Settings,
 ) -> pd.DataFrame:
-    """A row a pair, the strongest evidence first."""
+    """One row per pair, the strongest evidence first."""
     names, days, spread = returns.columns, returns.index[lags:].date, returns.std().to_numpy()
     rows = []
     for pair, q_value in zip(system.pairs, system.q_values, strict=True):
@@ -170,6 +168,16 @@ def _tests(
     return pd.DataFrame(rows).sort_values("p_value", kind="stable", ignore_index=True)
 
 
+def _mark_misdated(tests: pd.DataFrame, panel: Panel, settings: Settings) -> None:
+    """Change the timing of each tradable lead that comes from wrong dates."""
+    dated_as_given = set(panel.listed) - set(settings.data.delay)
+    found = tests[(tests["timing"] == "tradable") & (tests["q_value"] <= FALSE_DISCOVERY_RATE)]
+    pairs = zip(found["leader"], found["follower"], strict=True)
+    rows = {pair: row for row, pair in zip(found.index, pairs, strict=True)}
+    for pair in dated_early(panel, [pair for pair in rows if pair[0] in dated_as_given]):
+        tests.loc[rows[pair], "timing"] = "misdated"
+
+
 def _timing(pair: Pair, to_bps: float) -> dict[str, Any]:
     """When the follower reacts: before an order sent on the leader's close can fill, or after."""
     (night, night_ratio), (day, day_ratio) = pair.parts["overnight"], pair.parts["tradable"]
@@ -190,19 +198,17 @@ def _timing(pair: Pair, to_bps: float) -> dict[str, Any]:
     }
 
 
-def _window_ends(rows: int, length: int) -> list[int]:
-    """Half a window apart, or further if there would be too many. The last row ends one."""
-    step = max(length // 2, math.ceil((rows - length + 1) / WINDOWS), 1)
-    return list(range(rows - 1, length - 2, -step))[::-1]
-
-
 def _through_time(
     model: SubsetVAR, returns: pd.DataFrame, window: int, workers: Workers
-) -> tuple[Floats, float]:
-    """Lead probabilities (windows, follower, leader), and one that noise rarely exceeds."""
+) -> tuple[list[int], Floats, float]:
+    """Each window's last row; its lead probabilities (windows, follower, leader); and a probability
+    that noise rarely exceeds."""
     model.check(list(returns.columns), window)
     length = window + model.lags
-    windows = [returns[end + 1 - length : end + 1] for end in _window_ends(len(returns), length)]
+    # Half a window apart, or further if there would be too many. The last row ends one.
+    step = max(length // 2, math.ceil((len(returns) - length + 1) / WINDOWS), 1)
+    ends = list(range(len(returns) - 1, length - 2, -step))[::-1]
+    windows = [returns[end + 1 - length : end + 1] for end in ends]
     if not windows:
         raise ModelError(f"The data is shorter than schedule.window, {window:,} rows.")
     picks = np.linspace(0, len(windows) - 1, NOISE_WINDOWS).round().astype(int)
@@ -212,7 +218,7 @@ def _through_time(
     noise = found[len(windows) :]
     if np.isnan(noise).all():
         raise ModelError("The subset VAR cannot be fitted to any window.")
-    return found[: len(windows)], float(np.nanquantile(noise, NOISE_QUANTILE))
+    return ends, found[: len(windows)], float(np.nanquantile(noise, NOISE_QUANTILE))
 
 
 def _response_table(responses: Banded, tests: pd.DataFrame, positions: list[Any]) -> pd.DataFrame:

@@ -38,9 +38,10 @@ def sweep(
     """Backtest every combination in `vary`, such as `{"schedule.window": [60, 120]}`.
 
     `vary` adds to the config's `[sweep]` table; with neither, windows and retraining intervals
-    are swept. `cluster` is a Dask scheduler's address. The rest is as for `backtest`.
+    are swept. `model` replaces the config's, as for `backtest`, and `cluster` is a Dask
+    scheduler's address. Returns a `SweepResult`.
 
-        sweep = trader.sweep("etfs.toml", vary={"schedule.window": [60, 250], "model.lags": [1, 2]})
+        sweep = trader.sweep("etfs.toml", vary={"schedule.window": [60, 250]})
         sweep.summary["finding"], sweep.best.varied, sweep.cells
     """
     config = read_config(config, model=model)

@@ -12,7 +12,7 @@ from strategies.rules import BASIS_POINT
 from trader.analysis import overfitting
 from trader.analysis.performance import performance, sharpe_terms
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.verdict import LEAST_PERIODS, standing
+from trader.analysis.verdict import VERDICT_PERIODS, standing
 from trader.research.grid import Cell
 from trader.results.grid import excess_returns, on_shared_dates
 
@@ -23,7 +23,7 @@ RESAMPLED = ("spa_p_value", "spa_p_value_buy_and_hold", "confidence_set", "pbo",
 def resample(cells: list[Cell], curves: list[pd.Series], best: Portfolio) -> dict[str, Any]:
     """The statistics that depend on the cells alone. `curves` has each one's equity."""
     equity = on_shared_dates(curves)
-    if len(equity) <= LEAST_PERIODS:
+    if len(equity) <= VERDICT_PERIODS:
         return dict.fromkeys(RESAMPLED)
     terms = [(cell.planned.settings, cell.planned.panel) for cell in cells]
     excess = excess_returns(equity, terms)

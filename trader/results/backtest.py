@@ -13,8 +13,6 @@ from storage.runs import DailyRows, RunRow
 from trader.analysis import wording
 from trader.analysis.performance import period_returns
 from trader.analysis.portfolio import Portfolio
-from trader.config.registry import load_fit
-from trader.engine.trading import cerebro_of
 from trader.results.plotting import equity_figure
 from trader.results.run import RunResult
 from trader.text.terminal import Page
@@ -30,8 +28,8 @@ class Result(RunResult):
 
     `returns`, `equity`, `positions`, `weights` and `benchmark` are indexed by date, so pandas and
     quantstats take them as they are. `signals`, `trades`, `pnl`, `models` and `prices` are the
-    tables that `trader export` prints, with the date as a column. `metrics` and `summary` hold
-    the figures, and `settings` all that the run was made with.
+    tables that `trader export` prints, with the date as a column. `summary` is a dict with the
+    verdict's `finding` and the `metrics`, and `settings` holds all that the run was made with.
 
         result = trader.backtest()
         result.summary["finding"], result.metrics["sharpe"]
@@ -54,13 +52,25 @@ class Result(RunResult):
             with database.read() as transaction:
                 history = runs.read_history(transaction, stored.id)
         self.history = history
-        self.signals = history.signals[["date", "symbol", "forecast", "signal", "reason"]]
-        self.trades = self.history.trades
-        self.pnl = self.history.pnl
+
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        """Each day's `forecast` and `signal` (1, 0 or -1) per target, or the `reason` for none."""
+        return self.history.signals[["date", "symbol", "forecast", "signal", "reason"]]
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        """One row per fill, with its `quantity` (negative for a sale), `price` and `fee`."""
+        return self.history.trades
+
+    @cached_property
+    def pnl(self) -> pd.DataFrame:
+        """The ledger, with one row per day: closing `equity` and `cash`, `fees` and other flows."""
+        return self.history.pnl
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """Fractions, not percent, except `break_even_bps`. None where undefined."""
+        """Return, risk and trading statistics, as fractions (not percent). None if undefined."""
         metrics: dict[str, Any] = self.summary["metrics"]
         return metrics
 
@@ -82,7 +92,7 @@ class Result(RunResult):
 
     @cached_property
     def positions(self) -> pd.DataFrame:
-        """The shares held at each close, with a column a traded symbol. Shorts are negative."""
+        """The shares held at each close, with one column per traded symbol. Shorts are negative."""
         return self.portfolio.shares.copy()
 
     @property
@@ -104,6 +114,8 @@ class Result(RunResult):
             cerebro.addanalyzer(bt.analyzers.DrawDown)
             (strategy,) = cerebro.run()
         """
+        from trader.engine.trading import cerebro_of
+
         portfolio = self.portfolio
         return cerebro_of(self.settings, self.panel, portfolio.start, portfolio.forecasts, strategy)
 
@@ -113,7 +125,9 @@ class Result(RunResult):
 
     @property
     def models(self) -> pd.DataFrame:
-        """One row a coefficient of each retraining. A fit that has none gets one row."""
+        """One row per coefficient of each retraining. A fit that has none gets one row."""
+        from trader.config.registry import load_fit
+
         rows: list[tuple[object, ...]] = []
         for day, stored in self.stored_fits():
             terms = load_fit(stored.kind, stored.data).terms() if stored.data else []

@@ -16,19 +16,20 @@ from trader.text.terminal import Page, Table
 Row = dict[str, Any]
 
 HOW_TO_READ = (
-    "Error removed is the share of a zero forecast's squared error that the model saves; below 0,"
-    " zero does better. The two last columns are p-values, and below 0.05 is evidence: that the"
-    " forecasts point the right way, drift included (Clark-West), and that the model is worse than"
-    " the best (Diebold-Mariano). The words above ask for more, since several models were tried."
+    "Squared error saved is measured against always forecasting zero. Where it is negative, zero"
+    " does better.",
+    "A p-value below 0.05 is evidence that a model's forecasts point the right way (Clark-West"
+    " test), or that it is worse than the best (Diebold-Mariano test). The summary at the top asks"
+    " for stronger evidence, since several models were tried.",
 )
 
 
 class Comparison(GridResult):
     """Models on the same dates and targets.
 
-    `cells` has a row a model, and `accuracy` a row a forecaster and horizon.
+    `cells` has each model's trading results, and `accuracy` its forecast errors.
 
-        comparison = trader.compare(models=["var", "subset-var"])
+        comparison = trader.compare(models=["var", "bvar"])
         comparison.forecasters[0]["model"]  # the least squared error
         comparison.accuracy.pivot(index="model", columns="horizon", values="mse_over_zero")
     """
@@ -37,11 +38,12 @@ class Comparison(GridResult):
 
     @property
     def names(self) -> list[str]:
+        """Those of the models that could be run."""
         return [member.varied["model"] for member in self.feasible]
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        """`long` forecasts nothing, so it has no rows."""
+        """Forecast errors, with one row per model and horizon. `long` forecasts nothing."""
         columns = None if self._errors else ["model", "horizon", "days"]
         return pd.DataFrame(self._errors, columns=columns)
 
@@ -68,12 +70,12 @@ class Comparison(GridResult):
     def verdict(self) -> str:
         """Which model forecasts best, and then whether trading any of them had an edge."""
         member = self.judged
-        subject = member.varied["model"]
+        subject = f"The model {member.varied['model']}"
         if member is self.best and len(self.feasible) > 1:
             subject += ", which has the highest Sharpe ratio,"
         trading = self._verdict_on(subject)
         forecasting = " ".join(self._forecasting())
-        return f"{forecasting} In trading: {trading}" if forecasting else trading
+        return f"{forecasting} The verdict on trading: {trading}" if forecasting else trading
 
     def page(self) -> Page:
         summary = self.summary
@@ -82,7 +84,7 @@ class Comparison(GridResult):
             f" {summary['first_day']} to {summary['last_day']}"
         )
         tables = [self.accuracy_table(), self.trading_table(), self.agreement_table()]
-        notes = [HOW_TO_READ] * bool(self.forecasters) + list(self.common_notes())
+        notes = [*(HOW_TO_READ if self.forecasters else ()), *self.common_notes()]
         return Page(title, self.verdict(), [table for table in tables if table.rows], notes)
 
     def accuracy_table(self) -> Table:
@@ -101,8 +103,9 @@ class Comparison(GridResult):
             ]
             for row in self._ranked_errors
         ]
-        header = ["Model", f"{self._period.capitalize()}s ahead", "RMS error", "Mean error"]
-        header += ["Error removed", "Informative", "Worse than best"]
+        header = ["Model", f"{self._period.capitalize()}s ahead", "Root mean squared error"]
+        header += ["Mean absolute error", "Squared error saved"]
+        header += ["p-value: points the right way", "p-value: worse than the best"]
         return Table(header, rows, "Forecast errors, best first")
 
     def trading_table(self) -> Table:
@@ -111,20 +114,22 @@ class Comparison(GridResult):
             "Finding": lambda each: each.stored.summary["finding"],
             "Run": lambda each: str(each.stored.id),
             "Return": lambda each: signed_percent(each.metrics["total_return"]),
-            "Sharpe": lambda each: number(each.metrics["sharpe"]),
-            "At 2 bp": lambda each: number((each.stored.summary["at_2bp"] or {}).get("sharpe")),
+            "Sharpe ratio": lambda each: number(each.metrics["sharpe"]),
+            "Sharpe at 2 bp": lambda each: number(
+                (each.stored.summary["at_2bp"] or {}).get("sharpe")
+            ),
             "Hit rate": lambda each: percent(each.metrics["hit_rate"]),
-            "Flat": lambda each: percent(wording.time_flat(each.stored.summary), 0),
-            "Fitting": lambda each: f"{each.stored.summary['fit_seconds']:,.1f} s",
+            "Time flat": lambda each: percent(wording.time_flat(each.stored.summary), 0),
+            "Time to fit": lambda each: f"{each.stored.summary['fit_seconds']:,.1f} s",
         }
         if not any(each.stored.summary["at_2bp"] for each in self.feasible):
-            del columns["At 2 bp"]
+            del columns["Sharpe at 2 bp"]
         rows = [[text(each) for text in columns.values()] for each in self.ranked]
         best = self.best.stored.summary
         held = {
             "Model": best["benchmark_name"],
             "Return": signed_percent(best["buy_and_hold"]["total_return"]),
-            "Sharpe": number(best["buy_and_hold"]["sharpe"]),
+            "Sharpe ratio": number(best["buy_and_hold"]["sharpe"]),
         }
         rows.append([held.get(name, "") for name in columns])
         return Table(list(columns), rows, "Trading, best first", left=2)
@@ -134,20 +139,20 @@ class Comparison(GridResult):
             [name, *(percent(share, 0) for share in row)]
             for name, row in zip(self.names, self.summary["agreement"], strict=True)
         ]
-        return Table(
-            ["", *self.names], rows, f"Same signal, on {self._period}s when neither is flat"
-        )
+        title = f"How often two models take the same side, on {self._period}s when neither is flat"
+        return Table(["", *self.names], rows, title)
 
     def _forecasting(self) -> Iterator[str]:
-        """The best was picked from several, so its tests are stricter by the tries that gave."""
+        """The best was picked from several, so its tests allow for that many tries."""
         if not self.forecasters:
             return
         best, *others = ranked = self.forecasters
         gain = 1 - best["mse_over_zero"]
         yield (
             f"The best forecaster, {plural(best['horizon'], self._period)} ahead, is"
-            f" {best['model']}, with {percent(abs(gain), 2)} {'less' if gain > 0 else 'more'}"
-            " squared error than a forecast of zero."
+            f" {best['model']}, {'with' if gain > 0 else 'but even it has'}"
+            f" {percent(abs(gain), 2)} {'less' if gain > 0 else 'more'} squared error than a"
+            " forecast of zero."
         )
         if "cw_p_value" not in best:  # Release 0.1.0 made neither test.
             return

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from storage import runs, trials
+from storage import runs
 from storage.database import Database
 from storage.runs import RunRow
 from trader.analysis import wording
@@ -24,11 +24,15 @@ from trader.results.backtest import Result
 from trader.results.judging import judged
 from trader.results.run import RunResult
 from trader.text.numbers import listed, plural
+from trader.text.settings import setting_text
+from trader.text.settings import short_key as short_key
 
 REASONS_SHOWN = 5
 
 
 class GridCell(NamedTuple):
+    """The settings that were `varied`, with their stored `run` or else an `error`."""
+
     varied: dict[str, Any]
     run: RunRow | None
     error: str | None
@@ -54,19 +58,19 @@ class GridCell(NamedTuple):
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{short_key(key)} {shown(value)}" for key, value in self.varied.items())
+        return settings_label(self.varied)
 
 
-def short_key(key: str) -> str:
-    return key.rpartition(".")[2]
+shown = setting_text
 
 
-def shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+def settings_label(settings: Mapping[str, Any]) -> str:
+    """Such as "window 60, lags 2"."""
+    return ", ".join(f"{short_key(key)} {setting_text(value)}" for key, value in settings.items())
 
 
 def on_shared_dates(curves: list[pd.Series]) -> pd.DataFrame:
-    """By date, a column an equity curve. A ruined one stays where it ended."""
+    """By date, one column per equity curve. A ruined one stays where it ended."""
     equity = pd.concat(curves, axis=1, ignore_index=True, sort=True)
     ended = equity.bfill().isna()
     return equity.where(~ended, equity.ffill()).dropna()
@@ -84,8 +88,17 @@ def excess_returns(equity: pd.DataFrame, terms: Sequence[tuple[Settings, Panel]]
     return np.column_stack(columns)
 
 
+def _terms(run: RunRow) -> str:
+    return repr((run.settings["trading"]["fill"], run.settings["costs"]))
+
+
+def _flat(value: object) -> object:
+    """A list or a table becomes JSON, so that it fits in one field of a CSV file."""
+    return json.dumps(value, separators=(",", ":")) if isinstance(value, list | dict) else value
+
+
 class GridResult(RunResult):
-    """`cells` is a DataFrame with a row a variation; `cell(i)` is that row's full Result."""
+    """Several backtests on the same dates. Each is a cell of the grid."""
 
     exports: tuple[str, ...] = ("cells", "pnl", "signals", "trades", "models", "prices")
 
@@ -93,7 +106,7 @@ class GridResult(RunResult):
         super().__init__(database, stored, fits, cached_fits)
         with database.read() as transaction:
             stored_cells = runs.read_cells(transaction, stored.id)
-            ran = iter(judged(transaction, trials.read_cell_runs(transaction, stored.id)))
+            ran = iter(judged(transaction, runs.read_cell_runs(transaction, stored.id)))
         self.members = [
             GridCell(varied, next(ran) if cell_id else None, error)
             for varied, cell_id, error in stored_cells
@@ -124,6 +137,7 @@ class GridResult(RunResult):
         return f"{text} The highest Sharpe ratio ({self.best.label}) belongs to a run that {why}."
 
     def cell(self, position: int) -> Result:
+        """The full result of the backtest in that row of `cells`."""
         member = self.members[position]
         if member.run is None:
             raise LookupError(f"Cell {position} was not run: {member.error}")
@@ -132,12 +146,10 @@ class GridResult(RunResult):
 
     @property
     def cells(self) -> pd.DataFrame:
+        """One row per backtest: its `run`, varied settings, metrics, and `finding` or `error`."""
         rows = [
             {"run": member.run and member.run.id}
-            | {
-                key: shown(v) if isinstance(v, list | dict) else v
-                for key, v in member.varied.items()
-            }
+            | {key: _flat(value) for key, value in member.varied.items()}
             | member.metrics
             | {"finding": member.finding, "error": member.error}
             for member in self.members
@@ -148,7 +160,7 @@ class GridResult(RunResult):
 
     @cached_property
     def equity(self) -> pd.DataFrame:
-        """By date, a column for each cell that was run."""
+        """Equity by date, with one column per cell that was run."""
         with self.database, self.database.read() as transaction:
             ids = [member.stored.id for member in self.feasible]
             return on_shared_dates([runs.read_equity(transaction, run_id) for run_id in ids])
@@ -170,19 +182,16 @@ class GridResult(RunResult):
                 infeasible[member.error].append(f"({member.label})")
         for error, labels in list(infeasible.items())[:REASONS_SHOWN]:
             yield f"Not run: {listed(labels)}. {error}"
-        stored = [member.run for member in self.feasible if member.run]
-        if ruined := [
-            each.label for each in self.feasible if each.run and each.run.summary["ruined"]
-        ]:
-            yield f"Ruined, and stopped there: {listed([f'({label})' for label in ruined])}."
-        assumed = Counter(
-            note
-            for run in stored
-            for note in (
-                *wording.assumptions(stored_settings(run.settings), run.summary),
-                *run.summary["notes"],
-            )
-        )
+        stored = [member.stored for member in self.feasible]
+        if ruined := [f"({each.label})" for each in self.feasible if each.stored.summary["ruined"]]:
+            yield f"Ruined, and stopped there: {listed(ruined)}."
+        # Validating every cell's settings is slow, and the notes read only these few.
+        by_terms = {_terms(run): run for run in stored}
+        settings = {terms: stored_settings(run.settings) for terms, run in by_terms.items()}
+        assumed: Counter[str] = Counter()
+        for run in stored:
+            assumed.update(wording.assumptions(settings[_terms(run)], run.summary))
+            assumed.update(run.summary["notes"])
         for note, count in assumed.items():
             yield note if count == len(stored) else f"In {plural(count, 'run')}: {note}"
 

@@ -13,27 +13,32 @@ FALSE_DISCOVERY_RATE = 0.05
 LEADS_SHOWN = 15
 NEAR_MISSES_SHOWN = 3
 
-Q_VALUE = (
-    "The q-value is the share of false leads to expect among the pairs down to that row."
-    " A lead needs 0.05 or less."
+KEY = (
+    "Effect is the follower's move, in basis points (bp), after a move of one standard deviation"
+    " in the leader, with all else equal.",
+    "The q-value is the share of false leads to expect if that pair and all stronger ones were"
+    " accepted. A lead needs 0.05 or less.",
 )
 TIMINGS = {
-    "tradable": "part of the move comes after an order could fill. Costs are not counted.",
+    "tradable": "the tradable part of the move comes after an order could fill."
+    " Costs are not counted.",
     "overnight": "the follower has moved by the time that an order could fill.",
     "untradable": "the follower has no open that an order could get, and the move is over by the"
     " next close.",
     "unclear": "the data cannot place the move before or after the open.",
+    "misdated": "the leader moves with the follower's later day as two markets do on the same day."
+    " Check the dates of both, and see data.delay.",
 }
 
 
 @dataclass(repr=False)
 class Leads(Readable):
-    """`leads` has the pairs that pass, with the false discovery rate held at 5%.
+    """Which series lead which. `leads` has the pairs that pass, and `tests` has every pair.
 
-    `tests` has every pair, the strongest evidence first. `inclusion` has a row a rolling window
-    and a column a (leader, follower): the subset VAR's probability of that lead. Noise exceeds
-    `noise_level` in one pair and window of a hundred. `responses` has each follower's move in
-    the periods after a shock of one standard deviation to each leader, with 95% bands.
+    `inclusion` has one row per rolling window and one column per (leader, follower): the subset
+    VAR's probability of that lead. Pure noise exceeds `noise_level` 1% of the time. `responses`
+    has each follower's move in the periods after a shock of one standard deviation to each leader,
+    with 95% bands. `span` is the first and last day of the returns.
     """
 
     tests: pd.DataFrame
@@ -47,6 +52,7 @@ class Leads(Readable):
 
     @property
     def leads(self) -> pd.DataFrame:
+        """The rows of `tests` that pass at a false discovery rate of 5%, the clearest first."""
         return self.tests[self.tests["q_value"] <= FALSE_DISCOVERY_RATE]
 
     def as_dict(self) -> dict[str, Any]:
@@ -67,7 +73,7 @@ class Leads(Readable):
     def verdict(self) -> str:
         pairs, leads = plural(len(self.tests), "pair"), self.leads
         if leads.empty:
-            return f"No series leads another. Luck explains the strongest of the {pairs} tested."
+            return f"No lead was found. Luck explains the strongest of the {pairs} tested."
         first, tradable = leads.iloc[0], int((leads["timing"] == "tradable").sum())
         return (
             f"{plural(len(leads), 'lead')} among the {pairs} tested. The clearest is from"
@@ -79,34 +85,25 @@ class Leads(Readable):
         series = {*self.tests["leader"], *self.tests["follower"]}
         title = (
             f"Leads among {len(series)} series, {self.span[0]} to {self.span[1]};"
-            f" up to {plural(self.lags, 'period')} back"
+            f" at up to {plural(self.lags, 'lag')}"
         )
         shown = self.leads[:LEADS_SHOWN]
         if shown.empty:
-            return Page(title, self.verdict(), [self._near_misses()], [Q_VALUE, *self.data_notes])
+            return Page(title, self.verdict(), [self._near_misses()], [*KEY, *self.data_notes])
         notes = self.explanations(shown)
         if more := len(self.leads) - len(shown):
             notes.insert(0, f"The report and --json have {plural(more, 'more lead')}.")
         return Page(title, self.verdict(), [self.table(shown)], notes + self.data_notes)
 
     def table(self, leads: pd.DataFrame) -> Table:
-        header = [
-            "Leader",
-            "Follower",
-            "Timing",
-            "Held",
-            "Lag",
-            "Effect",
-            "Tradable",
-            "q-value",
-            "Windows",
-        ]
+        header = ["Leader", "Follower", "Timing", "When", "Lag", "Effect", "Tradable part"]
+        header += ["q-value", "Share of windows"]
         rows = [
             [
                 lead.leader,
                 lead.follower,
                 lead.timing,
-                _held(lead.since, lead.until),
+                _when(lead.since, lead.until),
                 str(lead.lag),
                 _bps(lead.effect_bps),
                 _bps(lead.tradable_bps) if lead.timing == "tradable" else "-",
@@ -119,12 +116,9 @@ class Leads(Readable):
 
     def explanations(self, leads: pd.DataFrame) -> list[str]:
         return [
-            "Effect is the follower's move, in basis points (bp), after a move of one standard"
-            " deviation in the leader with all else equal. Tradable is the part after an order"
-            " could fill.",
-            Q_VALUE,
-            f"Windows is the share of {self.window:,}-row windows in which the subset VAR finds"
-            " the lead more probable than noise would make it.",
+            *KEY,
+            f"The subset VAR is also fitted to rolling windows of {self.window:,} periods. Share of"
+            " windows says in how many it finds the lead more probable than noise would make it.",
             *(f"{name.capitalize()}: {TIMINGS[name]}" for name in leads["timing"].unique()),
         ]
 
@@ -140,7 +134,7 @@ class Leads(Readable):
             for pair in self.tests[:NEAR_MISSES_SHOWN].itertuples()
         ]
         return Table(
-            ["Leader", "Follower", "Lag", "Effect", "q-value"], rows, "The nearest misses", 2
+            ["Leader", "Follower", "Lag", "Effect", "q-value"], rows, "The strongest pairs", 2
         )
 
     def _share_above_noise(self, leader: str, follower: str) -> float:
@@ -151,7 +145,7 @@ class Leads(Readable):
         return dict(zip(probabilities.index.date, probabilities.tolist(), strict=True))
 
 
-def _held(since: date | None, until: date | None) -> str:
+def _when(since: date | None, until: date | None) -> str:
     if since:
         return f"since {since:%Y-%m}"
     return f"until {until:%Y-%m}" if until else "throughout"

@@ -12,12 +12,17 @@ from trader.config.stored import stored_settings
 from trader.config.validation import nearest
 from trader.core.errors import InputError
 from trader.data.panel import Panel
-from trader.results.judging import dated_terms, judged
+from trader.results.judging import judged
+from trader.results.terms import dated_terms
 from trader.text.terminal import Readable
 
 
 class RunResult(Readable):
-    """What every kind of run has. `fits` were computed for it, and `cached_fits` were not."""
+    """What every kind of run has.
+
+    `run` is its id, `settings` all that it was made with, and `summary` a dict of its results, with
+    the verdict's `finding`. `fits` counts the models fitted for it, and `cached_fits` those reused.
+    """
 
     exports: tuple[str, ...] = ("prices",)
 
@@ -56,8 +61,16 @@ class RunResult(Readable):
         rows.insert(1, "symbol", symbols)
         return rows.drop(columns="next_open") if self.panel.predates_horizons else rows
 
+    @property
+    def config_names_prices(self) -> bool:
+        """Whether its settings say where its prices are, which they cannot for a DataFrame."""
+        from trader.data.sources import SAMPLE
+
+        data = self.settings.data
+        return bool(data.files or data.symbols) or self.panel.listed == list(SAMPLE)
+
     def table(self, name: str) -> pd.DataFrame:
-        """One of `exports`."""
+        """The table that `trader export` prints under this `name`."""
         if name not in self.exports:
             raise InputError(f"A {self.row.kind} has no {name}. {nearest(name, self.exports)}")
         return getattr(self, name)

@@ -3,7 +3,6 @@
 from storage.database import DatabaseSource
 from trader.config.settings import Settings
 from trader.core.errors import InputError
-from trader.data.sources import SAMPLE
 from trader.runlog.lookup import load, single_run
 
 
@@ -14,7 +13,7 @@ def inherited_settings(run: str, db: DatabaseSource, *, account: bool) -> tuple[
     """
     result = single_run(load(run, db=db))
     settings = result.settings
-    if not (settings.data.files or settings.data.symbols or result.panel.symbols == list(SAMPLE)):
+    if not result.config_names_prices:
         raise InputError(
             f"Run {run} took its prices from Python, so a config cannot name them. `trader rerun"
             f" {run}` repeats it, and `trader export {run} prices` writes them as a file."

@@ -1,6 +1,5 @@
 """Which settings tell stored runs apart."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -9,6 +8,7 @@ from typing import Any
 from storage.runs import RunRow
 from trader.config.settings import Settings
 from trader.config.stored import EARLIER_VALUES
+from trader.text.settings import setting_text, short_key
 
 # These say how a run is operated, and change none of its figures.
 IGNORED = ("paper.", "data.offline")
@@ -17,17 +17,14 @@ SHARED_START = ("cell", "sweep", "comparison")
 DATES = ("data.start", "data.end", "trading.start")
 
 
-def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
-    """For each dotted key on which the runs disagree, each run's value.
+def settings_table(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
+    """For each dotted key, each run's value. A sweep has the list of the values that it tried.
 
-    The value is `...` where a run has no such key, as a VAR has no `model.criterion`. Runs that
-    agree on every setting and still used other prices differ under the key `prices`.
+    The value is `...` where a run has no such key, as a VAR has no `model.criterion`.
     """
     table: dict[str, list[Any]] = defaultdict(lambda: [...] * len(rows))
-    panels: dict[str, set[int]] = defaultdict(set)
     defaults = Settings().model_dump(mode="json")
     for position, row in enumerate(rows):
-        panels[repr(row.settings)].add(row.panel_id)
         for section, values in row.settings.items():
             if isinstance(values, dict):
                 # A run stored before a key existed behaves as it would with the earlier value.
@@ -36,12 +33,26 @@ def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
                     table[f"{section}.{key}"][position] = value
         for key, varied in row.summary.get("axes", {}).items():
             table[key][position] = varied
+    return table
+
+
+def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
+    """The part of `settings_table` on which the runs disagree.
+
+    Runs that agree on every setting and still used other prices differ under the key `prices`.
+    """
+    table = settings_table(rows)
+    written = [repr(row.settings) for row in rows]
+    panels: dict[str, set[int]] = defaultdict(set)
+    for position, row in enumerate(rows):
+        panels[written[position]].add(row.panel_id)
         if row.kind in SHARED_START:
             table["trading.start"][position] = ...
-    alike = [len(panels[repr(row.settings)]) > 1 for row in rows]
+    alike = [len(panels[settings]) > 1 for settings in written]
     if any(alike):
         table["prices"] = [
-            f"set {row.panel_id}" if each else ... for row, each in zip(rows, alike, strict=True)
+            f"dataset {row.panel_id}" if each else ...
+            for row, each in zip(rows, alike, strict=True)
         ]
     # File names alone are shorter to read, where they tell the runs apart as well as paths do.
     files = [row.settings["data"]["files"] for row in rows]
@@ -69,29 +80,14 @@ def distinguishing_settings(rows: Sequence[RunRow], shown: Sequence[str] = ()) -
         for own, value, text in zip(parts, values, written, strict=True):
             # The list has each run's dates, so the lack of a limit on them goes without saying.
             if text != usual and value is not ... and (value is not None or key not in DATES):
-                own.append(f"{_short_key(key)}={setting_text(value)}")
+                own.append(f"{short_key(key)}={setting_text(value)}")
+    for own, row in zip(parts, rows, strict=True):
+        if test := row.summary.get("holdout"):  # Its dates follow from those of the run tested.
+            own[:] = [part for part in own if not part.startswith(("holdout=", "trading.start="))]
+            own.append(f"(hold-out test of run {test['of']})")
     return [" ".join(own) for own in parts]
-
-
-def setting_text(value: Any) -> str:
-    """A setting's value, much as `--set` takes it. A path is cut to its last two parts."""
-    if value is ... or value is None:
-        return "-" if value is ... else "unset"
-    if isinstance(value, list):
-        return f"[{','.join(setting_text(item) for item in value)}]"
-    if isinstance(value, dict):
-        pairs = (f"{name}={setting_text(item)}" for name, item in value.items() if item is not None)
-        return f"{{{','.join(pairs)}}}"
-    if isinstance(value, str):
-        return "/".join(PurePath(value).parts[-2:]) if PurePath(value).is_absolute() else value
-    return json.dumps(value).removesuffix(".0")
 
 
 def _disagree(values: list[Any]) -> bool:
     present = [value for value in values if value is not ...]
     return bool(present) and present.count(present[0]) < len(present)
-
-
-def _short_key(key: str) -> str:
-    """`start` alone would not say which of the two it is."""
-    return key if key.endswith(".start") else key.rpartition(".")[2]

@@ -1,19 +1,22 @@
-"""The log of runs: one row a run, to search, filter and sort."""
+"""The log of runs: one row per run, to search, filter and sort."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from storage.runs import RunRow, list_runs
 from trader.config.overrides import parse_value
-from trader.config.registry import model_label
-from trader.config.settings import Settings
+from trader.config.settings import Settings, model_label
 from trader.config.validation import dotted_keys, nearest
 from trader.core.errors import InputError
 from trader.results.judging import judged
-from trader.runlog.differences import distinguishing_settings, setting_text
+from trader.runlog.differences import distinguishing_settings, settings_table
+from trader.text.settings import setting_text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 COLUMNS = {
     "run": int,
@@ -39,39 +42,55 @@ def runs(
     cells: bool = False,
     where: str | Iterable[str] = (),
     sort: str | None = None,
-) -> pd.DataFrame:
-    """One row a stored run or account, oldest first. `cells` adds the backtests within sweeps.
+) -> "pd.DataFrame":
+    """A table with one row per stored run or account, oldest first.
 
-    `differs` gives the settings in which a run is unlike most of those listed. Each of `where` is
-    a word to search for, or `key=value` for a column or a setting. `sort` is a column, with a
-    leading minus for descending order.
+    Its column `differs` gives the settings in which a run is unlike most of those listed. `cells`
+    adds the backtests within sweeps. Each of `where` is a word to search for, or `key=value` for a
+    column or a setting. `sort` is a column, with a leading minus for descending order.
 
         trader.runs(where=["SPY", "model.lags=2"], sort="-sharpe")
     """
-    with Database(db if db and Path(db).exists() else None) as database:
+    with open_if_exists(db) as database:
         return run_table(database, cells, [where] if isinstance(where, str) else where, sort)
+
+
+def open_if_exists(db: DatabaseSource) -> Database:
+    """Listing the runs of a database that does not exist gives none, and creates no file."""
+    return Database(db if db and Path(db).exists() else None)
 
 
 def run_table(
     database: Database, cells: bool = False, filters: Iterable[str] = (), sort: str | None = None
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """`runs`, from a database that is already open."""
+    import pandas as pd
+
+    entries = run_entries(database, cells, filters, sort)
+    return pd.DataFrame(entries, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def run_entries(
+    database: Database, cells: bool = False, filters: Iterable[str] = (), sort: str | None = None
+) -> list[dict[str, Any]]:
+    """The rows of `run_table`, as plain data. Those that lack the value to sort by come last."""
     with database.read() as transaction:
         rows = judged(transaction, list_runs(transaction, cells=cells))
     for condition in filters:
         rows = _matching(rows, condition)
     differs = distinguishing_settings(rows, shown=("model.kind", "trading.targets"))
-    entries = [_entry(row) | {"differs": text} for row, text in zip(rows, differs, strict=True)]
-    table = pd.DataFrame(entries, columns=list(COLUMNS)).astype(COLUMNS)
+    entries = [_entry(row, text) for row, text in zip(rows, differs, strict=True)]
     if not sort:
-        return table
+        return entries
     column = sort.removeprefix("-")
     if column not in COLUMNS:
         raise InputError(f"Runs cannot be sorted by {column}. {nearest(column, COLUMNS)}")
-    return table.sort_values(column, ascending=column == sort, kind="stable", ignore_index=True)
+    valued = (entry for entry in entries if entry[column] is not None)
+    lacking = [entry for entry in entries if entry[column] is None]
+    return sorted(valued, key=itemgetter(column), reverse=column != sort) + lacking
 
 
-def _entry(row: RunRow) -> dict[str, object]:
+def _entry(row: RunRow, differs: str = "") -> dict[str, Any]:
     trading, metrics = row.settings["trading"], row.summary.get("metrics", {})
     return {
         "run": row.id,
@@ -83,9 +102,11 @@ def _entry(row: RunRow) -> dict[str, object]:
         "first_day": row.summary["first_day"],
         "last_day": row.summary["last_day"],
         "total_return": metrics.get("total_return"),
-        "sharpe": metrics.get("sharpe"),
+        # A few days give huge ratios that mean nothing, and these have no interval.
+        "sharpe": None if metrics.get("sharpe_low") is None else metrics["sharpe"],
         "created_at": row.created_at,
         "finding": row.summary["finding"],
+        "differs": differs,
         "note": row.note,
     }
 
@@ -96,17 +117,16 @@ def _matching(rows: list[RunRow], condition: str) -> list[RunRow]:
         return [row for row in rows if _equals(_entry(row)[key], wanted)]
     section, _, name = key.partition(".")
     if wanted and section in Settings.model_fields and name:
-        known = {f"{section}.{each}" for row in rows for each in row.settings.get(section, ())}
-        known.update(dotted_keys(Settings))
-        if key not in known:
+        table = settings_table(rows)
+        if rows and key not in (known := {*table, *dotted_keys(Settings)}):
             raise InputError(f"No run has the setting {key}. {nearest(key, sorted(known))}")
-        return [row for row in rows if _equals(row.settings[section].get(name), wanted)]
+        return [row for row, value in zip(rows, table[key], strict=True) if _equals(value, wanted)]
     # The rest is searched for. It may hold "=", as Yahoo's symbols and the column `differs` do.
     differs = distinguishing_settings(rows)
     return [
         row
         for row, text in zip(rows, differs, strict=True)
-        if condition.casefold() in f"{_searchable(row)} {text}".casefold()
+        if condition.casefold() in _searchable(_entry(row, text))
     ]
 
 
@@ -115,5 +135,5 @@ def _equals(value: object, wanted: str) -> bool:
     return any(item == parse_value(wanted) or setting_text(item) == wanted for item in items)
 
 
-def _searchable(row: RunRow) -> str:
-    return " ".join(value for value in _entry(row).values() if isinstance(value, str))
+def _searchable(entry: dict[str, Any]) -> str:
+    return " ".join(value for value in entry.values() if isinstance(value, str)).casefold()

@@ -13,9 +13,10 @@ MAX_NOTE = 10_000
 
 
 def load(run: int | str, *, db: DatabaseSource = DEFAULT_DB) -> RunResult:
-    """A stored run by its id or name, or a paper account by its name.
+    """The stored `run` with this id or name, or a paper account by its name.
 
-    Only the database is read, so the run's price files are not needed.
+    Returns the same kind of result as the call that made it. Only the database is read, so
+    the run's price files are not needed.
 
         trader.load(1).returns
     """
@@ -41,7 +42,7 @@ def annotate(
     note: str | None = None,
     db: DatabaseSource = DEFAULT_DB,
 ) -> None:
-    """Give a stored run a name, which then works wherever its id does, or a note, or both.
+    """Give a stored `run` a `name`, which then works wherever its id does, or a `note`, or both.
 
     Empty text removes either.
 
@@ -75,7 +76,8 @@ def single_run(result: RunResult) -> Result:
     """The result, unless it is a sweep or a comparison."""
     if not isinstance(result, Result):
         raise InputError(
-            f"Run {result.run} is a {result.row.kind}, which holds several backtests. Pick among"
-            f" them by the ids that `trader export {result.run} cells` gives."
+            f"Run {result.run} is a {result.row.kind}, which holds several backtests. Name one of"
+            f" them: the best is run {result.summary['best']}, and `trader export {result.run}"
+            " cells` lists the others."
         )
     return result

@@ -27,16 +27,21 @@ TOLERANCE = 1e-9
 
 @dataclass(repr=False)
 class Rerun(Readable):
-    """`equity` is the recomputed one by date, with a column for each backtest's id."""
+    """The outcome of running a stored run again.
+
+    `equity` is the recomputed equity by date, with one column per backtest's id. `differences` says
+    where it first departs from the stored one, and `refitted` counts the models.
+    """
 
     run: int
     equity: pd.DataFrame
     refitted: int
     differences: list[str]
-    moved_versions: list[str]
+    changed_versions: list[str]
 
     @property
     def ok(self) -> bool:
+        """Whether equity is the same on every day."""
         return not self.differences
 
     def as_dict(self) -> dict[str, Any]:
@@ -55,7 +60,7 @@ class Rerun(Readable):
         )
         if self.ok:
             return Page(title, "The result is the same on every day.", [], [])
-        return Page(title, "The result differs.", [], self.differences[:5] + self.moved_versions)
+        return Page(title, "The result differs.", [], self.differences[:5] + self.changed_versions)
 
 
 def rerun(
@@ -63,8 +68,8 @@ def rerun(
 ) -> Rerun:
     """Refit and trade a stored backtest, sweep or comparison, and check that nothing differs.
 
-    No price file is read, no cached fit is used and nothing is stored. To change a setting, pass
-    the run's `settings` and `prices` to `backtest`.
+    `run` is a result, an id or a name. No price file is read, no cached fit is used and nothing is
+    stored. Returns a `Rerun`. To change a setting, pass its `settings` and `prices` to `backtest`.
 
         assert trader.rerun(1).ok
     """
@@ -85,12 +90,12 @@ def rerun(
         each.run: pnl.set_index("date")["equity"] for each, pnl in zip(results, curves, strict=True)
     }
     differences = [text for each in results if (text := _difference(each, by_run[each.run]))]
-    moved = [
+    changed = [
         f"{name} was {version} then, and is {now} now."
         for name, version in stored.row.versions.items()
         if (now := library_versions().get(name, version)) != version
     ]
-    return Rerun(stored.run, pd.DataFrame(by_run), fitter.computed, differences, moved)
+    return Rerun(stored.run, pd.DataFrame(by_run), fitter.computed, differences, changed)
 
 
 def _backtests(stored: RunResult) -> list[Result]:

@@ -11,9 +11,10 @@ from trader.analysis import wording
 from trader.core.errors import InputError
 from trader.results.plotting import equity_figure
 from trader.results.run import RunResult
-from trader.runlog.differences import differing_settings, setting_text
+from trader.runlog.differences import differing_settings
 from trader.runlog.lookup import open_run, single_run
 from trader.text.numbers import number, percent, signed_percent
+from trader.text.settings import setting_text
 from trader.text.terminal import Page, Readable, Table
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ MAX_RUNS = 20
 def compare_runs(*runs: RunResult | int | str, db: DatabaseSource = DEFAULT_DB) -> "SideBySide":
     """Set stored backtests, sweep cells or accounts side by side. Nothing is fitted or stored.
 
-    Each run is a result, an id or a name.
+    Each of `runs` is a result, an id or a name. Returns them as a `SideBySide`.
 
-        both = trader.compare_runs(1, "baseline")
+        both = trader.compare_runs("baseline", trader.backtest({"model": {"kind": "var"}}))
         both.differences, both.metrics, both.equity
     """
     if all(isinstance(run, RunResult) for run in runs):
@@ -39,7 +40,7 @@ def compare_runs(*runs: RunResult | int | str, db: DatabaseSource = DEFAULT_DB) 
 
 
 class SideBySide(Readable):
-    """Each table has a column a run, headed by its name or else its id."""
+    """Stored runs side by side. Each table has one column per run, under its name or id."""
 
     def __init__(self, results: Sequence[RunResult]) -> None:
         if not 2 <= len(results) <= MAX_RUNS:
@@ -59,7 +60,7 @@ class SideBySide(Readable):
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """A row a figure, each over its own run's dates."""
+        """One row per metric, each over its own run's dates."""
         return pd.DataFrame([result.metrics for result in self.results], self.labels).T
 
     @cached_property
@@ -89,13 +90,13 @@ class SideBySide(Readable):
 
     def page(self) -> Page:
         differences = [[str(key), *values] for key, *values in self.differences.itertuples()]
-        tables = [Table(["", *self.labels], self._figures(), "Figures")]
+        tables = [Table(["", *self.labels], self._figures(), "Results")]
         if differences:
             tables.insert(0, Table(["", *self.labels], differences, "Settings that differ"))
         notes = [] if differences else ["The runs have the same settings."]
         spans = {(each.summary["first_day"], each.summary["last_day"]) for each in self.results}
         if len(spans) > 1:
-            notes.append("The runs cover different dates, and each figure is over its run's own.")
+            notes.append("The runs cover different dates, and each is measured over its own.")
         notes += [
             f"{label} changed its settings on the way, and is compared by its latest."
             for label, each in zip(self.labels, self.results, strict=True)
@@ -106,7 +107,7 @@ class SideBySide(Readable):
             for label, each in zip(self.labels, self.results, strict=True)
             if each.note
         ]
-        return Page(f"{', '.join(self.labels)}, side by side", "", tables, notes)
+        return Page(f"Side by side: {', '.join(self.labels)}", "", tables, notes)
 
     def _figures(self) -> list[list[str]]:
         summaries = [result.summary for result in self.results]
@@ -116,11 +117,11 @@ class SideBySide(Readable):
             ["From", *(each["first_day"] for each in summaries)],
             ["To", *(each["last_day"] for each in summaries)],
             ["Total return", *(signed_percent(each["total_return"]) for each in metrics)],
-            ["Return a year", *(signed_percent(each["annual_return"]) for each in metrics)],
-            ["Volatility", *(percent(each["volatility"]) for each in metrics)],
+            ["Annual return", *(signed_percent(each["annual_return"]) for each in metrics)],
+            ["Annual volatility", *(percent(each["volatility"]) for each in metrics)],
             ["Sharpe ratio", *map(wording.judged_sharpe, metrics)],
-            ["Alpha a year", *(signed_percent(each.get("alpha")) for each in metrics)],
-            ["Worst drawdown", *(percent(each["max_drawdown"]) for each in metrics)],
+            ["Annual alpha", *(signed_percent(each.get("alpha")) for each in metrics)],
+            ["Maximum drawdown", *(percent(each["max_drawdown"]) for each in metrics)],
             ["Hit rate", *(percent(each["hit_rate"]) for each in metrics)],
             ["Trades", *(number(each["trades"], ",.0f") for each in metrics)],
         ]

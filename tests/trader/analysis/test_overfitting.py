@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from trader.analysis import overfitting
+from trader.analysis import overfitting, significance
 from trader.analysis.accuracy import clark_west, diebold_mariano, forecast_errors
 from trader.analysis.performance import sharpe_error
 
@@ -18,15 +18,15 @@ def test_the_deflated_sharpe_ratio_matches_its_authors_example():
     """Bailey and Lopez de Prado: 100 trials of yearly variance 0.5; the best, 2.5 in five years."""
     sharpe, variance = 2.5 / np.sqrt(250), 0.5 / 250
     error = sharpe_error(sharpe, 1250, skewness=-3, kurtosis=10)
-    assert overfitting.expected_best_sharpe(100, variance) == pytest.approx(0.1132, abs=5e-5)
-    assert overfitting.deflated_sharpe(sharpe, error, 100, variance) == pytest.approx(
+    assert significance.expected_best_sharpe(100, variance) == pytest.approx(0.1132, abs=5e-5)
+    assert significance.deflated_sharpe(sharpe, error, 100, variance) == pytest.approx(
         0.9004, abs=5e-5
     )
 
 
 def test_the_expected_best_matches_a_simulation():
     best = np.random.default_rng(0).normal(size=(20_000, 50)).max(axis=1).mean()
-    assert overfitting.expected_best_sharpe(50, 1.0) == pytest.approx(best, rel=0.02)
+    assert significance.expected_best_sharpe(50, 1.0) == pytest.approx(best, rel=0.02)
 
 
 @pytest.mark.parametrize("cells", [5, 6])

@@ -9,7 +9,8 @@ from scipy import optimize, stats
 import trader
 from tests.markets import ALL_COSTS, quick, simulate, write_config
 from trader.analysis.calls import direction_p_value, pesaran_timmermann
-from trader.analysis.performance import Z_95, sharpe_with_error
+from trader.analysis.performance import sharpe_with_error
+from trader.analysis.significance import Z_95
 from trader.config.reader import read_config
 
 

@@ -153,7 +153,9 @@ def test_six_weeks_and_five_years_get_different_words():
     assert run(market(0, days=70)).page().verdict.startswith("Too short to judge, at 30 days.")
     result = run(market(4, days=5 * 252 + 41))
     assert result.summary["detectable_sharpe"] == pytest.approx((1.96 + 0.8416) / np.sqrt(5), 1e-3)
-    assert "reliably detects only a Sharpe ratio of 1.3 or more" in result.page().verdict
+    assert (
+        "reliably detect only an edge with a Sharpe ratio of 1.3 or more" in result.page().verdict
+    )
 
 
 def test_the_paired_test_fires_2_or_3_times_in_100_and_ignores_leverage():

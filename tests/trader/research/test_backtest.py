@@ -116,15 +116,15 @@ def test_only_missing_fits_are_computed_whatever_the_costs():
 
 
 def test_an_interrupted_run_keeps_its_fits_and_stores_no_run(monkeypatch):
-    fit, calls = VAR.fit, iter(range(5, -1, -1))
+    fit, calls = VAR.fit_values, iter(range(5, -1, -1))
 
-    def interrupted(model, returns):
+    def interrupted(*arguments):
         if not next(calls):
             raise KeyboardInterrupt
-        return fit(model, returns)
+        return fit(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(VAR, "fit", interrupted)
+        patch.setattr(VAR, "fit_values", interrupted)
         with pytest.raises(KeyboardInterrupt):
             trader.backtest(quick(), simulate(), jobs=1)
     assert trader.runs().empty

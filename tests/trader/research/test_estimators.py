@@ -131,7 +131,7 @@ def test_later_steps_learn_the_mean_move_of_their_span():
     peer = LinearRegression().fit(window.loc[outcomes.index], outcomes)
     ahead = model.forecast(fit, window, 250)
     np.testing.assert_allclose(ahead[2:4, 1], peer.predict(window[-1:]).item())
-    assert fit.contributions(window, "B", step=3).sum(axis=None) == pytest.approx(ahead[2, 1])
+    assert sum(fit.contributions(window, "B", step=3).values()) == pytest.approx(ahead[2, 1])
     assert np.isnan(ahead[:, 0]).all()
     assert ahead[-1, 1] == pytest.approx(window["B"][1:].mean())
 
@@ -141,7 +141,7 @@ def test_only_a_linear_estimator_has_contributions():
         table = resolve_model(model_table(estimator), Path())
         return build_lineup(table).members[0].fit(RETURNS[1:]).contributions(RETURNS, "A")
 
-    assert contributions(make_pipeline(StandardScaler(), Ridge())).shape == (1, 11)
+    assert len(contributions(make_pipeline(StandardScaler(), Ridge()))) == 11
     assert contributions(DecisionTreeRegressor()) is None
     assert contributions(make_pipeline(FunctionTransformer(np.tanh), Ridge())) is None
 
@@ -219,6 +219,15 @@ def test_sweep_compare_and_fit_take_models():
     assert errors["Follow"] > errors["LinearRegression"]
     ours, theirs = (trader.fit(quick(), FRAMES, model=each) for each in models[:2])
     assert theirs.next_band["A"] == pytest.approx(ours.next_band["A"])
+
+
+def test_a_comparison_at_long_horizons_is_repeated_without_training(monkeypatch):
+    def errors():
+        return trader.compare(quick(), FRAMES, models=[Ridge()], horizons=[1, 9], jobs=1).accuracy
+
+    first = errors()
+    monkeypatch.setattr("models.estimator._trained", None)
+    assert errors().equals(first)
 
 
 @pytest.mark.parametrize(

@@ -72,5 +72,5 @@ def test_a_refused_look_is_not_spent(cli, frames):
     write_prices({name: bars * 0.5 for name, bars in frames.items()})
     look = trader.holdout(run)
     assert look.summary["trials"] == 1
-    assert "is itself a look" in cli("holdout", look.run, code=2).err
+    assert "is itself the hold-out test" in cli("holdout", look.run, code=2).err
     assert "held no days out" in cli("holdout", trader.backtest(quick(), frames).run, code=2).err

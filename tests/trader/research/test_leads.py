@@ -82,7 +82,7 @@ def test_the_command_prints_json_and_writes_a_report_in_which_names_stay_text(cl
     assert "&lt;i&gt;x to DAY" in page
     assert "<i>x" not in page
     noise = cli("leads", config, "--set", "data.only=[NIGHT,LATER]", "-o", "leads.html").out
-    assert "No series leads another" in noise
+    assert "No lead was found" in noise
 
 
 @needs_shared

@@ -145,7 +145,7 @@ def test_varying_the_seed_measures_search_luck():
         vary={"model.seed": [0, 1, 2]},
     )
     assert sweep.summary["seed_luck"]["between_seeds"] == pytest.approx(sweep.cells["sharpe"].std())
-    assert "Search luck" in repr(sweep)
+    assert "Effect of the seed" in repr(sweep)
 
 
 def test_any_setting_varies_from_a_table_or_the_command_line(cli):
@@ -158,7 +158,7 @@ def test_any_setting_varies_from_a_table_or_the_command_line(cli):
         "--vary",
         "data.start=2018-01-02,2018-02-01",
     ).out
-    assert text.count("Sharpe ratio by fill and targets; start") == 2
+    assert text.count("Sharpe ratio by fill (rows) and targets (columns); data.start") == 2
     assert "In 4 runs: same-close fills are untradable" in text
 
 

@@ -1,6 +1,8 @@
 import gzip
 import json
 import sqlite3
+import subprocess
+import sys
 import tomllib
 from contextlib import closing
 from pathlib import Path
@@ -37,7 +39,7 @@ def test_the_list_shows_what_each_run_changed(log, cli):
 def test_runs_that_differ_only_in_their_prices_are_told_apart():
     for seed in (0, 1):
         trader.backtest(quick(), simulate(seed=seed))
-    assert trader.runs()["differs"].tolist() == ["", "prices=set 2"]
+    assert trader.runs()["differs"].tolist() == ["", "prices=dataset 2"]
 
 
 def test_runs_are_filtered_and_sorted(log, cli):
@@ -135,9 +137,13 @@ def test_a_run_is_repeated_from_the_database_alone(cli):
     assert "first differs on 2018-06-01" in cli("rerun", result.run, code=1).out
 
 
-def test_every_run_of_the_first_release_is_repeated():
+def restore_first_release():
     released = Path(__file__).parents[2] / "storage/formats/0001.db.gz"
     Path("trader.db").write_bytes(gzip.decompress(released.read_bytes()))
+
+
+def test_every_run_of_the_first_release_is_repeated():
+    restore_first_release()
     stored = trader.runs().query("kind != 'paper'")["run"]
     assert len(stored) == 8
     assert [text for run in stored for text in trader.rerun(run).differences] == []
@@ -148,3 +154,28 @@ def test_every_run_of_the_first_release_is_repeated():
         ),
     )
     assert trader.compare_runs(old, new).differences.index.tolist() == ["positions.whole_shares"]
+
+
+def test_a_filter_finds_old_runs_by_the_values_that_they_behave_as():
+    restore_first_release()
+    old = trader.runs(where="model.kind=subset-var")["run"].tolist()
+    assert old
+    assert trader.runs(where="model.search_charge=0")["run"].tolist() == old
+    assert len(trader.runs(where="positions.whole_shares=false")) == len(trader.runs())
+
+
+def test_a_config_is_written_for_a_run_on_the_sample_with_a_derived_series(cli):
+    data = {"derived": ["^GSPC.range"], "end": "1999-06-01"}
+    result = trader.backtest(quick(data=data))
+    cli("init", "again.toml", "--from", result.run)
+    assert trader.backtest("again.toml").pnl.equals(result.pnl)
+    given = trader.backtest(quick(), FRAMES)
+    assert "from Python" in cli("init", "no.toml", "--from", given.run, code=2).err
+
+
+def test_the_list_of_runs_imports_no_numerical_library():
+    trader.sweep(quick(), FRAMES, vary={"model.lags": [1, 2]})
+    code = "import sys, trader.cli.app as app; app.exit_code(['runs']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "sweep" in printed
+    assert not {"numpy", "pandas"} & set(printed)
