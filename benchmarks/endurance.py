@@ -5,11 +5,12 @@ python -m benchmarks.endurance [catch_up] [kills] [memory]
 
 import argparse
 import contextlib
-import logging
-import sys
+import gc
+import subprocess
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,11 +18,14 @@ import pandas as pd
 
 import trader
 from tests.kills import kill_steps
-from tests.markets import ALL_COSTS, simulate, trading_days, write_config
+from tests.markets import ALL_COSTS, COMMAND, simulate, trading_days, write_config
+from trader.accounts.isolation import in_own_process
 
 KILLS = 200
 KILLS_AN_ACCOUNT = 10
 DAYS = 1000
+DAYS_A_STEP = 25
+IDLE_SECONDS = 2.0  # for the ticks between steps, which have nothing to do
 REPEATS = 5
 
 
@@ -60,32 +64,46 @@ def kills() -> None:
 
 
 def memory() -> None:
-    """The real service, on a clock that moves on whenever it has stored a day."""
+    """The real service and its processes, on a clock that moves on whenever it has stored a step.
+
+    A step and its page take seconds, so each step stores DAYS_A_STEP days.
+    """
     frames = simulate(DAYS + 51)
-    config = write_config(frames, costs=ALL_COSTS)
+    config = write_config(frames, costs=ALL_COSTS, model={"kind": "subset-var"})
     days = frames["A"].index[49:]
-    trader.paper.step(config, as_of=days[0])
+    opening = [COMMAND, "paper", "step", config, f"--as-of={days[0].date()}"]
+    subprocess.run(opening, check=True, capture_output=True)
     evenings = (days[1:] + pd.Timedelta(hours=23)).tz_localize("UTC").to_pydatetime()
-    stop, stored = threading.Event(), threading.Semaphore(0)
-    options = {"stop": stop, "tick_seconds": 0.02}
-    logger = logging.getLogger("trader")
-    logger.setLevel(logging.INFO)
-    logger.addFilter(lambda record: "next step at" in record.msg and stored.release())
-    publish = trader.paper._publish
+    stop, synced = threading.Event(), threading.Semaphore(0)
+    options = {"stop": stop, "tick_seconds": 0.02, "jobs": 1}
+    service = threading.Thread(target=trader.paper.run, args=[config], kwargs=options)
+
+    def at_our_time(task, *limits):
+        return in_own_process(partial(_at, now, task), *limits)
+
+    gc.set_threshold(200_000)  # as the command does
     with (
         patch("trader.core.clock.now", lambda: now),
-        # Only every 50th page is written, to save time.
-        patch("trader.paper._publish", lambda *page: day % 50 or publish(*page)),
+        patch("trader.accounts.service.in_own_process", at_our_time),
+        patch("trader.mirror.hooks.sync", lambda *_: synced.release()),  # It follows each step.
     ):
-        for day, now in enumerate(evenings):  # noqa: B007 (the patched clock reads it)
+        for day in range(0, DAYS + 1, DAYS_A_STEP):
+            now = evenings[day]
             if not day:
-                threading.Thread(target=trader.paper.run, args=[config], kwargs=options).start()
-            stored.acquire()
-            if day % 50 == 0:
-                resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
-                print(f"day {day:>5}: {resident:.0f} MB, {len(sys.modules)} modules", flush=True)
+                service.start()
+            synced.acquire()
+            time.sleep(IDLE_SECONDS)
+            resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
+            print(f"day {day:>5}: {resident:.1f} MB", flush=True)
         stop.set()
-    print("verified" if trader.paper.verify(config).ok else "DIFFERS FROM ITS BACKTEST")
+        service.join()
+    verification = trader.paper.verify(config)
+    print(f"{verification.days} days", "verified" if verification.ok else "DIFFER FROM A BACKTEST")
+
+
+def _at(now, task):
+    with patch("trader.core.clock.now", lambda: now):
+        return task()
 
 
 def main() -> None:

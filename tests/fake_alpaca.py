@@ -112,6 +112,14 @@ class FakeAlpaca:
                 return 200, [_position(*each) for each in held.items()]
             case "GET", ["assets", symbol] if symbol in self.opens:
                 return 200, _asset(symbol, symbol not in self.unshortable)
+            case "GET", ["orders"] if query["status"] == "closed":
+                return 200, [
+                    order
+                    for order in reversed(self.orders.values())
+                    if order["status"] in FINAL
+                    and order["symbol"] == query["symbols"]
+                    and pd.Timestamp(order["submitted_at"]) > pd.Timestamp(query["after"])
+                ]
             case "GET", ["orders"]:
                 return 200, self.open_orders()[::-1]
             case "GET", ["orders:by_client_order_id"] if query["client_order_id"] in self.orders:
@@ -171,6 +179,7 @@ class FakeAlpaca:
         order = self.orders[body["client_order_id"]] = body | {
             "id": str(uuid.uuid4()),
             "status": "accepted",
+            "submitted_at": _instant(self.now),
             "notional": None,
             "filled_qty": "0",
             "filled_avg_price": None,

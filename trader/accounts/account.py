@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from storage import accounts, panels, runs
 from storage.accounts import Event, StoredAccount, Terms
@@ -127,26 +126,40 @@ def change_terms(
     record_event(transaction, account.run.id, account.last_day, kind, detail)
 
 
-def slug(name: str) -> str:
-    """A part of a file name that is safe, and differs between accounts."""
-    plain = "".join(letter for letter in name if letter.isalnum() or letter in "-_")[:40]
-    return plain if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+def default_page(database: Database, name: str) -> Path:
+    """Where the service publishes an account whose config has no `paper.report`."""
+    assert database.path is not None
+    return database.path.with_name(f"{_slug(name)}.html")
+
+
+def exclusive(database: Database, name: str) -> AbstractContextManager[None]:
+    """Keep other processes from stepping this account."""
+    busy = f"The paper account {name} is in use by another process. Stop that one first."
+    return locked(database, name, "lock", 0, AccountInUseError(busy))
 
 
 @contextmanager
-def exclusive(database: Database, name: str) -> Iterator[None]:
-    """Keep other processes from stepping this account. The system frees it if this one dies."""
+def locked(
+    database: Database, name: str, suffix: str, seconds: float, busy: Exception
+) -> Iterator[None]:
+    """Hold one of an account's lock files, or raise `busy` after waiting `seconds` for it.
+
+    The system frees the lock if this process dies.
+    """
+    from filelock import FileLock, Timeout
+
     if database.path is None:
         raise InputError("A paper account needs a database file.")
     path = database.path.resolve()
-    lock = FileLock(path.with_name(f"{path.name}.{slug(name)}.lock"), timeout=0)
     try:
-        lock.acquire()
+        held = FileLock(path.with_name(f"{path.name}.{_slug(name)}.{suffix}")).acquire(seconds)
     except Timeout:
-        raise AccountInUseError(
-            f"The paper account {name} is in use by another process. Stop that one first."
-        ) from None
-    try:
+        raise busy from None
+    with held:
         yield
-    finally:
-        lock.release()
+
+
+def _slug(name: str) -> str:
+    """A part of a file name that is safe, and differs between accounts."""
+    plain = "".join(letter for letter in name if letter.isalnum() or letter in "-_")[:40]
+    return plain if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

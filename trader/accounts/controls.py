@@ -24,7 +24,7 @@ from trader.engine.plan import checked_plan
 EVENTS: dict[Status, tuple[str, str]] = {
     "paused": ("paused", "positions are held, and no new order is sent"),
     "active": ("resumed", "signals are traded again"),
-    "closed": ("closed", "it ends at its last mark; open orders are cancelled"),
+    "closed": ("closed", "it ends at its last value; open orders are cancelled"),
 }
 
 
@@ -81,7 +81,7 @@ def set_status(database: Database, name: str, status: Status) -> None:
 
 
 def accept(database: Database, name: str) -> list[str]:
-    """Take the bars that hold the next day as real, and return what was doubted of each."""
+    """Take the bars that hold the next day as real, and return why each was suspect."""
     with database.write() as transaction:
         account = _still_open(get_account(transaction, name))
         suspects, settings = stored_suspects(account), account.settings

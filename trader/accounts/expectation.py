@@ -1,38 +1,57 @@
 """Where an account's return falls among the backtest's periods of the same length."""
 
+import time
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from models.forecaster import AnyForecaster
 from storage.database import Database
 from storage.errors import StorageError
 from trader.accounts.replay import Span
 from trader.config.registry import runs_user_code
 from trader.core.errors import InputError
-from trader.engine.executors import Workers
+from trader.engine.executors import Outcome, Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.engine.plan import checked_plan
 from trader.engine.trading import trade
 
-# Past this much fitting, the user is asked to run the backtest, which fills the cache.
-PATIENCE_SECONDS = 30.0
+# The longest that a status spends on fitting. The fits are kept, so the next one goes further.
+PATIENCE_SECONDS = 15.0
+TOO_SLOW = (
+    "not all models of the earlier days are fitted yet. Each `trader paper status` fits more, and a"
+    " backtest of the same model over those days fits them all"
+)
 TOO_SHORT = "the history before the account is shorter than the account"
 
 
-class _UnrankedError(Exception):
+class _UnrankedError(InputError):
     """Says why an account has no rank."""
 
 
+class _Impatient(Workers):
+    """Gives up after PATIENCE_SECONDS. The clock starts once the model's libraries are loaded."""
+
+    def run(
+        self, tasks: Iterable[Callable[[], Outcome]], models: list[AnyForecaster]
+    ) -> Generator[Outcome, None, None]:
+        deadline = None
+        with closing(super().run(tasks, models)) as outcomes:
+            for outcome in outcomes:
+                deadline = deadline or time.monotonic() + PATIENCE_SECONDS
+                yield outcome
+                if time.monotonic() > deadline:
+                    raise _UnrankedError(TOO_SLOW)
+
+
 def among_backtest_periods(
-    database: Database,
-    spans: list[Span],
-    own_return: float,
-    workers: Workers | None = None,
-    seconds_a_fit: float = 0.0,
+    database: Database, spans: list[Span], own_return: float, workers: Workers | None = None
 ) -> dict[str, Any]:
-    """Backtest the frozen days before the account opened. Without a rank, `reason` says why.
+    """Backtest the days before the account opened. Without a rank, `reason` says why.
 
     Each period runs through the account's own sequence of terms. Without `workers` nothing is
     fitted or written, and no user's forecaster is run.
@@ -45,7 +64,7 @@ def among_backtest_periods(
     try:
         for span in spans:
             if (key := span.settings.model_dump_json()) not in curves:
-                curves[key] = _past_equity(database, span, opened, workers, seconds_a_fit)
+                curves[key] = _past_equity(database, span, opened, workers)
     except (_UnrankedError, StorageError) as error:
         return {"reason": str(error).rstrip(".")}
     shared = pd.DataFrame(curves).dropna()
@@ -64,11 +83,7 @@ def among_backtest_periods(
 
 
 def _past_equity(
-    database: Database,
-    span: Span,
-    opened: pd.Timestamp,
-    workers: Workers | None,
-    seconds_a_fit: float,
+    database: Database, span: Span, opened: pd.Timestamp, workers: Workers | None
 ) -> pd.Series:
     settings = span.settings
     if workers is None and runs_user_code(settings.model):
@@ -80,11 +95,9 @@ def _past_equity(
         plan = checked_plan(settings, past[max(0, begun[0] - 1) :], None)
     except (InputError, IndexError):
         raise _UnrankedError(TOO_SHORT) from None
-    fitter = Fitter(database, [plan], workers or Workers())
+    fitter = Fitter(database, [plan], _Impatient(workers.jobs if workers else None))
     if fitter.computed and workers is None:
         raise _UnrankedError("run `trader paper status`, which fits the earlier days' models")
-    if fitter.computed * seconds_a_fit > PATIENCE_SECONDS:
-        raise _UnrankedError("first run `trader backtest` on this config, without trading.start")
     fitter.finish()
     ledger = trade(settings, plan.panel, plan.start, forecast(plan, database).traded)
     if ledger.book.ruined:

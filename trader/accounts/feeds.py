@@ -68,8 +68,7 @@ def join(
 ) -> Feed:
     """Set a symbol's finished bars against those of the account `run_id`, if it exists yet."""
     listing = timetable.finished(symbol, listing)
-    # Closes that include their dividends are rescaled by each, which would pass for a split.
-    incoming = listing.bars if listing.quoted is None else listing.quoted.loc[listing.bars.index]
+    incoming = listing.bars
     if run_id is None:
         splice = first_seen.unseen(symbol, incoming)
     else:

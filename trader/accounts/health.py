@@ -12,7 +12,7 @@ from storage import accounts, runs
 from storage.database import Database, Transaction
 from trader.accounts.account import Account, frozen_days, get_account
 from trader.accounts.holds import explanation, holding, stored_suspects
-from trader.accounts.orders import orders_of, positions_of, whole
+from trader.accounts.orders import orders_of, positions_of, whole_positions
 from trader.accounts.timetable import Timetable
 from trader.core import clock
 from trader.data import exchanges
@@ -99,12 +99,8 @@ class Health:
         )
 
     @property
-    def tradable(self) -> bool:
-        """Whether `orders` and `targets` are current, and so fit to send to a broker."""
-        return self.why_untradable is None
-
-    @property
     def why_untradable(self) -> str | None:
+        """Why `orders` must not be sent to a broker, or None if they are current."""
         if self.due is None or self.condition in ("held", "failed"):
             return self.sentence
         day = self.timetable.next_day(self.last_day)
@@ -144,17 +140,14 @@ class Health:
     @property
     def targets(self) -> dict[str, int]:
         """By traded symbol, the whole shares that are held once the open orders have filled."""
-        book, traded = self.account.book, self.account.settings.traded
-        wanted = np.array(book.pending, dtype=float)
-        shares = np.where(np.isnan(wanted), book.shares, wanted)
-        real = whole(shares * self.prices.split_factor[-1, self.prices.columns(traded)])
-        return dict(zip(traded, map(int, real), strict=True))
+        _, wanted = whole_positions(self.account, self.prices)
+        return dict(zip(self.account.settings.traded, map(int, wanted), strict=True))
 
     @cached_property
     def _diagnosis(self) -> tuple[str, str | None]:
         account, problem = self.account, self.account.state.problem or ""
         if account.status == "closed":
-            return "closed", f"The account is closed. It ended at its mark of {self.last_day}."
+            return "closed", f"The account is closed. It ended at its value of {self.last_day}."
         if account.status == "ruined":
             return "ruined", (
                 f"The account was ruined on {self.last_day}. If a bad price did that, correct it"
@@ -198,7 +191,11 @@ class Health:
 
 @dataclass(repr=False)
 class Overview(Readable):
-    """Every account of a database, with its health."""
+    """Every paper account of a database, in `accounts`.
+
+    Each has a `name`, a `condition` such as "ok" or "stale", its `last_day`, `equity` and `pnl`
+    (profit and loss), and tables of its `positions` and `orders`.
+    """
 
     accounts: list[Health]
 
@@ -210,7 +207,15 @@ class Overview(Readable):
             return Page(
                 "There is no paper account. `trader paper step CONFIG` opens one.", "", [], []
             )
-        header = ["Account", "Health", "Last day", "Equity", "P&L", "Last day's P&L", "Orders"]
+        header = [
+            "Account",
+            "Health",
+            "Last day",
+            "Equity",
+            "Profit",
+            "Last day's profit",
+            "Orders",
+        ]
         rows = [
             [
                 each.name,

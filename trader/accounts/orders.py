@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from strategies.sizing import whole
 from trader.accounts.account import Account
 from trader.data.panel import Panel
 from trader.text.numbers import money, percent, shares
@@ -36,7 +37,7 @@ def orders_of(account: Account, last_day: Panel, *, whole_shares: bool = False) 
     held = positions["shares"].to_numpy()
     wanted = np.array(account.book.pending, dtype=float) * factor
     if whole_shares:
-        held, wanted = whole(held), whole(wanted)
+        held, wanted = whole_positions(account, last_day)
     timetable = account.timetable
     at_open = settings.trading.fill == "next-open"
     fill_day = timetable.next_day(account.last_day)
@@ -57,9 +58,15 @@ def orders_of(account: Account, last_day: Panel, *, whole_shares: bool = False) 
     return orders.astype({"quantity": int, "position_after": int}) if whole_shares else orders
 
 
-def whole(counts: Floats) -> Floats:
-    """Rounded towards zero. A split's factor can leave a whole number a hair short."""
-    return np.trunc(np.round(counts, 6))
+def whole_positions(account: Account, last_day: Panel) -> tuple[Floats, Floats]:
+    """By traded symbol, in whole real shares: what is held now, and once the orders have filled."""
+    book = account.book
+    factors = last_day.split_factor[-1, last_day.columns(account.settings.traded)]
+    now = np.array(book.shares)
+    pending = np.array(book.pending, dtype=float)
+    both = np.array([now, np.where(np.isnan(pending), now, pending)])
+    held, wanted = np.round(np.vectorize(whole)(both, factors) * factors)
+    return held, wanted
 
 
 def position_table(positions: pd.DataFrame) -> Table:

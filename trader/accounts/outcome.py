@@ -18,7 +18,13 @@ from trader.text.terminal import Page, Readable
 
 @dataclass(repr=False)
 class Step(Readable):
-    """What a step did. `days` is empty if there was nothing new."""
+    """What a paper step did, and where it left the account.
+
+    `days` lists the days stored, and is empty if there was nothing new. `fits` counts the models
+    fitted. `status`, `last_day` and `equity` are the account's afterwards, and `orders` is the
+    table of its next orders. `problem` says what it is waiting for, if anything. It is `held` if a
+    suspect price stops its next day, and `stale` if that day is overdue.
+    """
 
     name: str
     days: list[date] = field(default_factory=list)

@@ -181,5 +181,5 @@ def _decision(plan: Plan, ledger: Ledger, late: bool) -> str:
     orders = sum(shares is not None for shares in book.pending)
     return (
         f"equity {money(book.equity)}, {plural(len(ledger.trades), 'fill')}; {signals};"
-        f" {plural(orders, 'order')}{' (late)' if late else ''}"
+        f" {plural(orders, 'order')}{', made after the fact' if late else ''}"
     )

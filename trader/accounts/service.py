@@ -2,80 +2,86 @@
 
 APScheduler sleeps in one long wait that a laptop's suspend or a clock change does not interrupt.
 So it ticks often, and each tick asks the database, the calendar and the wall clock what is due.
+
+Each step, and each writing of a page, runs in a short-lived process. So the service never holds an
+account's history or a model's libraries, and it outlives a forecaster that hangs or crashes.
 """
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from storage.database import Database, DatabaseSource
 from trader.accounts import notifications
-from trader.accounts.account import exclusive, find_account, get_account
+from trader.accounts.account import default_page, exclusive, find_account, get_account
 from trader.accounts.health import FAILED
-from trader.accounts.hooks import Hooks, service_page
-from trader.accounts.stepping import note_problem, step_and_tell
+from trader.accounts.isolation import in_own_process
+from trader.accounts.stepping import note_problem, step_and_notify
+from trader.config.paper_settings import Paper
 from trader.config.reader import Config, ConfigSource, read_config
-from trader.config.settings import Settings
 from trader.core import clock
 from trader.core.errors import EXPECTED_ERRORS, InputError
-from trader.engine.executors import Workers, kill_worker_processes
+from trader.engine.executors import Workers
 
 log = logging.getLogger("trader")
 
-TICK_SECONDS = 20.0
-# Accounts take turns, but one that takes longer than this goes on beside the next.
-TURN_SECONDS = 3.0
-# A step that has run this long is reported as hung.
+# Accounts take turns, to save memory. One that takes longer than this goes on beside the next.
+TURN_SECONDS = 10.0
+# A step that has run this long is taken to be hung. Each next try gets twice as long as the last.
 HUNG_SECONDS = 1800.0
 # How long a step may go on after a stop is asked for. Cutting one short loses nothing.
 GRACE_SECONDS = 10.0
 
 
-def serve(
-    configs: Sequence[ConfigSource],
-    db: DatabaseSource,
-    workers: Workers,
-    overrides: Sequence[str],
-    stop: threading.Event,
-    tick_seconds: float,
-    hooks: Hooks,
-) -> None:
-    """Step each config's account after every close, until `stop` is set. It opens no account."""
-    settings = [read_config(config, overrides).settings() for config in configs]
-    names = [each.name for each in settings]
-    if len(set(names)) < len(names):
-        raise InputError(f"Two configs name the same account: {', '.join(names)}.")
-    with ExitStack() as locks:
-        with _existing(db) as database:
-            with database.read() as transaction:
-                if not any(find_account(transaction, name) for name in names):
-                    get_account(transaction, names[0])  # It says what is missing.
-            for name in names:
-                locks.enter_context(exclusive(database, name))
-        served = [
-            _Served(config, overrides, each, database.path, workers, hooks)
-            for config, each in zip(configs, settings, strict=True)
-        ]
+@dataclass(frozen=True)
+class Service:
+    """`publish` and `sync` come from the layers above. Each is given the account's name."""
 
-        def tick() -> None:
-            for each in served:
-                if not stop.is_set():
+    db: DatabaseSource
+    overrides: Sequence[str]
+    workers: Workers
+    stop: threading.Event
+    # Writes the account's page to the path.
+    publish: Callable[[DatabaseSource, str, Path], None]
+    # Syncs a linked broker account, and returns how soon to do so again, if at all.
+    sync: Callable[[Database, str], timedelta | None]
+
+    def run(self, configs: Sequence[ConfigSource], tick_seconds: float) -> None:
+        """Step each config's account after every close, until `stop` is set. None is opened."""
+        settings = [read_config(config, self.overrides).settings() for config in configs]
+        names = [each.name for each in settings]
+        if len(set(names)) < len(names):
+            raise InputError(f"Two configs name the same account: {', '.join(names)}.")
+        with ExitStack() as locks:
+            with _existing(self.db) as database:
+                with database.read() as transaction:
+                    if not any(find_account(transaction, name) for name in names):
+                        get_account(transaction, names[0])  # It says what is missing.
+                for name in names:
+                    locks.enter_context(exclusive(database, name))
+            served = [
+                _Served(self, database.path, config, each.name, each.paper)
+                for config, each in zip(configs, settings, strict=True)
+            ]
+
+            def tick() -> None:
+                for each in served:
                     each.attend()
 
-        log.info("Serving %s.", ", ".join(names))
-        try:
-            _tick_until(stop, tick, tick_seconds)
-        finally:
-            deadline = time.monotonic() + GRACE_SECONDS
-            for each in served:
-                each.wait(deadline - time.monotonic())
-            kill_worker_processes()
-            log.info("Stopped.")
+            log.info("Serving %s.", ", ".join(names))
+            try:
+                _tick_until(self.stop, tick, tick_seconds)
+            finally:
+                deadline = time.monotonic() + GRACE_SECONDS
+                for each in served:
+                    each.finish(deadline)
+                log.info("Stopped.")
 
 
 def _existing(db: DatabaseSource) -> Database:
@@ -111,65 +117,67 @@ def _tick_until(stop: threading.Event, tick: Callable[[], None], seconds: float)
             if next_tick > now + timedelta(seconds=seconds):
                 job.modify(next_run_time=now)
     finally:
+        stop.set()
         scheduler.shutdown(wait=False)
 
 
 @dataclass
 class _Served:
-    """One account. Its work runs in a thread of its own, so that a hang holds up no other."""
+    """One account. A thread of its own waits for its work, so that a hang holds up no other."""
 
-    config: ConfigSource
-    overrides: Sequence[str]
-    settings: Settings  # as last read
+    service: Service
     db: Path | None
-    workers: Workers
-    hooks: Hooks
+    config: ConfigSource
+    name: str
+    paper: Paper  # as the last successful step read it
     tried_at: datetime | None = None  # the last step
     sync_at: datetime | None = None  # when the broker's account is next synced
+    hangs: int = 0  # since the last successful step
     worker: threading.Thread | None = None
-    hung_at: float | None = None  # on the monotonic clock
+    cancel: threading.Event = field(default_factory=threading.Event)
 
     def attend(self) -> None:
-        if self.worker is None or not self.worker.is_alive():
-            self.hung_at = time.monotonic() + HUNG_SECONDS
-            self.worker = threading.Thread(target=self._work, daemon=True)
-            self.worker.start()
-            self.wait(TURN_SECONDS)
-        elif self.hung_at is not None and time.monotonic() > self.hung_at:
-            self.hung_at = None
-            self._logging_failure(self._report_hang)
+        if not self.service.stop.is_set() and not (self.worker and self.worker.is_alive()):
+            worker = threading.Thread(target=self._work, daemon=True)
+            worker.start()
+            self.worker = worker
+            worker.join(TURN_SECONDS)
 
-    def wait(self, seconds: float) -> None:
-        if self.worker and self.worker.is_alive():
-            self.worker.join(max(seconds, 0))
+    def finish(self, deadline: float) -> None:
+        """Let work in hand go on until `deadline`, on the monotonic clock, and then end it."""
+        if self.worker:
+            self.worker.join(max(deadline - time.monotonic(), 0))
+        self.cancel.set()
+        if self.worker:
+            self.worker.join(1.0)
 
     def _work(self) -> None:
-        """Never raises: one failure must not stop the account's next try."""
         now = clock.now()
         if self._step_is_due(now):
             self.tried_at, self.sync_at = now, now
             self._logging_failure(self._step)
-        if self.sync_at and now >= self.sync_at:
+        if self.sync_at and now >= self.sync_at and not self.cancel.is_set():
             self.sync_at = None
             self._logging_failure(self._sync)
 
     def _logging_failure(self, work: Callable[[], None]) -> None:
+        """One failure must not stop the account's next try."""
         try:
             work()
-        except (Exception, SystemExit) as error:
+        except Exception as error:
             unexpected = not isinstance(error, EXPECTED_ERRORS)
-            log.error("%s: %s", self.settings.name, error, exc_info=unexpected)
+            log.error("%s: %s", self.name, error, exc_info=unexpected)
 
     def _step_is_due(self, now: datetime) -> bool:
         """The account is read afresh, since a command may have moved it."""
         if self.tried_at is None:
             return True
         # A last try that lies in the future was timed by a clock that has since gone back.
-        pause = timedelta(minutes=self.settings.paper.retry_minutes)
+        pause = timedelta(minutes=self.paper.retry_minutes)
         may_retry = not self.tried_at <= now < self.tried_at + pause
         try:
             with _existing(self.db) as database, database.read() as transaction:
-                account = get_account(transaction, self.settings.name)
+                account = get_account(transaction, self.name)
         except EXPECTED_ERRORS:  # The step will say what is wrong.
             return may_retry
         if account.finished:
@@ -179,53 +187,62 @@ class _Served:
         return self.tried_at < due <= now or (may_retry and (due <= now or failed))
 
     def _step(self) -> None:
-        name = self.settings.name
         try:
             database = _existing(self.db)
         except EXPECTED_ERRORS as error:
-            notifications.alarm(name, str(error), clock.now().date())
+            notifications.alarm(self.name, str(error), clock.now().date())
             raise
         with database:
-            try:
-                config = self._read_again(database)
-                done = step_and_tell(database, config, None, self.workers, may_open=False)
-            finally:
-                self._publish(database)
-        log.info("%s. %s", done.title, done.problem or "")
-        if done.due and done.due > clock.now():
-            log.info("%s: next step at %s.", name, done.due.isoformat(timespec="minutes"))
+            failure = self._try_step()
+            # The signal that stops the service may also have ended the step, which is no failure.
+            if failure is not None and not self.service.stop.wait(0.1):
+                log.error("%s: %s%s", self.name, FAILED, failure)
+                note_problem(database, self.name, f"{FAILED}{failure}", alarming=True)
+            page = Path(self.paper.report or default_page(database, self.name))
+        with suppress(TimeoutError):
+            publish = partial(self.service.publish, self.db, self.name, page)
+            in_own_process(publish, HUNG_SECONDS, self.cancel)
 
-    def _read_again(self, database: Database) -> Config:
-        """So that `trader paper apply` needs no restart."""
-        name = self.settings.name
+    def _try_step(self) -> str | None:
+        """Return why the step failed, if it did."""
         try:
-            config = read_config(self.config, self.overrides)
-            settings = config.settings()
-            if settings.name != name:
-                raise InputError(f"The config now names {settings.name}. Restart the service.")
-        except InputError as error:
-            note_problem(database, name, f"{FAILED}{error}", alarming=True)
-            raise
-        self.settings = settings
-        return config
-
-    def _publish(self, database: Database) -> None:
-        name, page = self.settings.name, self.settings.paper.report
-        self.hooks.rewrite_page(
-            database, name, Path(page) if page else service_page(database, name)
-        )
+            # Read for every step, so that `trader paper apply` needs no restart.
+            config = read_config(self.config, self.service.overrides)
+            step = partial(_step, self.db, config, self.name, self.service.workers)
+            outcome = in_own_process(step, HUNG_SECONDS * 2**self.hangs, self.cancel)
+        except TimeoutError:
+            self.hangs += 1
+            return (
+                "It ran for too long and was ended, since the forecaster may be hung. The fits so"
+                " far are saved, and the next try gets twice as long."
+            )
+        except (InputError, ChildProcessError) as error:
+            return str(error)
+        if isinstance(outcome, str):
+            return outcome
+        self.paper, self.hangs = outcome, 0
+        return None
 
     def _sync(self) -> None:
         with _existing(self.db) as database:
-            if (pause := self.hooks.sync(database, self.settings.name)) is not None:
+            if (pause := self.service.sync(database, self.name)) is not None:
                 self.sync_at = clock.now() + pause
 
-    def _report_hang(self) -> None:
-        problem = (
-            f"{FAILED}it has run for {HUNG_SECONDS / 60:.0f} minutes, and may be hung in your"
-            " forecaster. Other accounts go on. If it is hung, mend it and restart the service."
-        )
-        log.error("%s: %s", self.settings.name, problem)
-        with _existing(self.db) as database:
-            note_problem(database, self.settings.name, problem, alarming=True)
-            self._publish(database)
+
+def _step(db: Path | None, config: Config, name: str, workers: Workers) -> Paper | str:
+    """The task of a step's process. Return the config's `[paper]` table, or why the step failed."""
+    try:
+        settings = config.settings()
+        if settings.name != name:
+            raise InputError(f"The config now names {settings.name}. Restart the service.")
+        with _existing(db) as database:
+            done = step_and_notify(database, config, None, workers, may_open=False)
+    except (Exception, SystemExit) as error:
+        if not isinstance(error, EXPECTED_ERRORS):
+            log.exception("%s: an unexpected error.", name)
+        return str(error)
+    if done.problem or not done.days:  # Stored days have been logged already.
+        log.info("%s. %s", done.title, done.problem or "")
+    if done.due and done.due > clock.now():
+        log.info("%s: next step at %s.", name, done.due.isoformat(timespec="minutes"))
+    return settings.paper

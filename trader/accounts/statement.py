@@ -9,16 +9,16 @@ import pandas as pd
 
 from storage import accounts
 from storage.database import Database
-from storage.fits import StoredFit, read_fits
+from storage.fits import read_fits
 from storage.runs import RunRow
 from trader.accounts.expectation import among_backtest_periods
 from trader.accounts.health import health
 from trader.accounts.orders import orders_of
 from trader.accounts.posting import PAUSED
-from trader.accounts.punctuality import on_time_record
 from trader.accounts.replay import Span, read_spans
 from trader.accounts.statement_page import statement_page
-from trader.analysis import wording
+from trader.analysis import calls, wording
+from trader.analysis.performance import period_returns
 from trader.analysis.portfolio import Portfolio
 from trader.config.registry import load_fit
 from trader.config.settings import Settings
@@ -28,10 +28,12 @@ from trader.text.terminal import Page
 
 
 class Statement(Result):
-    """All that a backtest's result has, and the account's `health`, `orders` and `events`.
+    """A paper account as it stands. It has all that a backtest's result has, and more.
 
-    `positions` is the table of what is held now. Reading a statement fits nothing, writes nothing
-    and runs no user's forecaster.
+    `positions` is the table of what is held now, and `orders` that of the next trading day's
+    orders, with a signed `quantity`. Both count today's real shares. `events` and `corrections`
+    are dated tables. `health.condition` is "ok" or names a problem, which `health.sentence`
+    explains. Reading a statement fits nothing, writes nothing and runs no user's forecaster.
 
         statement = trader.paper.status("etfs.toml")
         statement.health.condition, statement.orders
@@ -57,7 +59,6 @@ class Statement(Result):
         self.signals = self.history.signals[columns].astype({"late": bool})
         self.positions = self.health.positions
         self.orders = orders_of(self.account, self.health.prices, whole_shares=whole_shares)
-        self.timetable = self.health.timetable
         # The stored values that the config does not name, where the default is now another.
         self.moved_defaults: list[str] = self.account.run.summary.get("moved_defaults", [])
         self.summary["no_forecast"] = {  # Release 0.1.0 stored this reason in the present tense.
@@ -72,7 +73,7 @@ class Statement(Result):
 
     @property
     def undone(self) -> pd.DataFrame:
-        """One row a signal that `paper rewind` undid, with the equity of its day."""
+        """One row per signal that `paper rewind` undid, with the equity of its day."""
         columns = ["date", "symbol", "forecast", "signal", "made_at", "late"]
         rows = []
         for rewind in self._rewinds:
@@ -85,31 +86,44 @@ class Statement(Result):
 
     @cached_property
     def on_time(self) -> dict[str, Any]:
-        """The record of the signals that were made before their fill."""
-        return on_time_record(self.portfolio)
+        """The record of the signals made before their fill, which alone show live skill."""
+        portfolio = self.portfolio
+        timely = ~self.signals.groupby("date")["late"].any()
+        moves = portfolio.on_each_day(lambda terms: calls.tradable_returns(portfolio.days, terms))
+        hit_rate, count = calls.hit_rate(portfolio.signals * timely.to_numpy()[:, None], moves)
+        # A day's return comes from the signals of the two days before it.
+        earned = timely.shift(1, fill_value=False) & timely.shift(2, fill_value=True)
+        returns = period_returns(portfolio.pnl["equity"], self.settings.trading.cash)
+        return {
+            "days": int(timely.sum()),
+            "late_days": int((~timely).sum()),
+            "total_return": float(np.prod(1 + returns[earned[1:]]) - 1),
+            "hit_rate": hit_rate,
+            "calls": count,
+        }
 
     @cached_property
     def expectation(self) -> dict[str, Any]:
-        """The return's rank among the backtest's periods, if their fits are cached."""
+        """The return's `rank` among the backtest's periods of that length, or a `reason`."""
         with self.database:
             return among_backtest_periods(self.database, self.spans, self.health.total_return)
-
-    @property
-    def seconds_a_fit(self) -> float:
-        """The processor time that a model in force took, on average."""
-        return float(np.mean([fit.seconds for fit in self._current_fits]))
 
     @cached_property
     def model(self) -> dict[str, Any]:
         """The model in force, with the terms that bear on the targets."""
-        fits, settings = self._current_fits, self.spans[-1].settings
-        aims = [part for name in settings.trading.targets for part in settings.data.parts_of(name)]
+        with self.database:
+            keys = self.history.latest_retraining["fit_key"].tolist()
+            fits = list(read_fits(self.database, keys))
+        settings = self.spans[-1].settings
+        equations = [
+            part for name in settings.trading.targets for part in settings.data.parts_of(name)
+        ]
         terms = [
             term._asdict()
             for fit in fits
             if fit.data
             for term in load_fit(fit.kind, fit.data).terms()
-            if term.equation in (*aims, "")
+            if term.equation in (*equations, "")
         ]
         return {
             "kind": wording.model_name(settings),
@@ -139,9 +153,3 @@ class Statement(Result):
 
     def page(self) -> Page:
         return statement_page(self)
-
-    @cached_property
-    def _current_fits(self) -> list[StoredFit]:
-        keys = self.history.latest_retraining["fit_key"]
-        with self.database:
-            return list(read_fits(self.database, keys.tolist()))

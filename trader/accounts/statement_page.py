@@ -1,5 +1,6 @@
 """A paper account's statement, in words and tables."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from trader.accounts.orders import order_table, position_table
@@ -28,15 +29,19 @@ def statement_page(statement: "Statement") -> Page:
     if summary["days"] == 1:
         verdict = "The account has just opened."
     elif late_days := statement.on_time["late_days"]:
-        verdict += f" {percent(late_days / summary['days'], 0)} of its signals were made late."
+        verdict += (
+            f" {percent(late_days / summary['days'], 0)} of its signals were made late, after their"
+            " orders would have filled, so those are not a live record."
+        )
     notes = list(wording.caveats(settings, summary))
     if statement.moved_defaults and not statement.account.finished:
         notes.insert(
             0,
-            "Defaults have moved: the account keeps stored values that its config does not name."
+            "Defaults have changed since the account opened. It keeps its own value of each setting"
+            " that the config does not name."
             f" `trader paper apply` would adopt {'; '.join(statement.moved_defaults)}.",
         )
-    state = health.condition if health.condition in ("held", "ended") else health.status
+    state = health.condition if health.needs_attention or not health.due else health.status
     # An account that is overdue because its steps fail is both.
     problems = [health.sentence, health.stale if health.condition == "failed" else None]
     return Page(
@@ -53,21 +58,25 @@ def _account_table(statement: "Statement") -> Table:
     if on_time["calls"]:
         timely += f"; these returned {signed_percent(on_time['total_return'])},"
         timely += f" with a hit rate of {percent(on_time['hit_rate'])}"
+    stepped_at = health.account.state.stepped_at
     rows = [
         ["Equity", f"{money(health.equity)}, of which cash {money(health.account.book.cash)}"],
-        ["P&L", f"{money(health.pnl)} in all, {money(health.last_pnl)} on {health.last_day}"],
+        ["Profit", f"{money(health.pnl)} in total, {money(health.last_pnl)} on {health.last_day}"],
         ["Against the backtest", _rank(statement.expectation)],
         ["Signals made on time", timely],
         ["Model", _model(statement.model)],
-        ["Last run", health.account.state.stepped_at or "-"],
+        ["Last step", _moment(datetime.fromisoformat(stepped_at)) if stepped_at else "-"],
     ]
     if health.orders.empty:
         rows.insert(0, ["Orders", "none"])
     if health.due:
-        rows.append(
-            ["Next run due", f"{health.due.isoformat()} ({health.timetable.exchange} calendar)"]
-        )
+        due = f"{_moment(health.due)}, by the calendar of {health.timetable.exchange}"
+        rows.append(["Next step due", due])
     return Table(["", ""], rows, "Account", 2)
+
+
+def _moment(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
 def _rank(rank: dict[str, Any]) -> str:
@@ -82,6 +91,14 @@ def _rank(rank: dict[str, Any]) -> str:
 
 def _model(model: dict[str, Any]) -> str:
     largest = sorted(model["terms"], key=lambda term: -abs(term["coefficient"]))
-    terms = [f"{term['equation']}: {term['coefficient']:.3g} {term['term']}" for term in largest]
-    detail = f"failed: {model['error']}" if model["error"] else listed(terms)
-    return f"{model['kind']} of {model['date']}; {detail or 'no terms for the targets'}"
+    terms = [
+        f"{term['coefficient']:.3g} for {term['term']} in {term['equation'] or 'the model'}"
+        for term in largest
+    ]
+    fitted = f"{model['kind']}, fitted on {model['date']}."
+    if model["error"]:
+        return f"{fitted} The fit failed: {model['error']}"
+    if not terms:
+        return f"{fitted} It has no terms for the targets."
+    lag = " A number in brackets is a lag." * any("(" in term["term"] for term in largest)
+    return f"{fitted} Largest coefficients: {listed(terms)}.{lag}"

@@ -18,7 +18,7 @@ from trader.accounts.account import (
 )
 from trader.accounts.binding import bound_settings, moved_defaults, with_operational
 from trader.accounts.feeds import save_feeds
-from trader.accounts.health import FAILED, WAITING
+from trader.accounts.health import WAITING
 from trader.accounts.holds import Suspect, holding, stored_suspects
 from trader.accounts.intake import Intake, first_intake, next_intake
 from trader.accounts.outcome import Step, with_outcome
@@ -36,16 +36,15 @@ from trader.text.numbers import listed, money
 log = logging.getLogger("trader")
 
 
-def step_and_tell(
+def step_and_notify(
     database: Database, config: Config, as_of: date | None, workers: Workers, *, may_open: bool
 ) -> Step:
-    """Step an account whose lock is held, keep any problem for `status`, and notify the user."""
+    """Step an account whose lock is held, keep what it waits for, and notify the user.
+
+    If this raises, the caller records the failure with `note_problem`.
+    """
     done = Step(config.settings().name)
-    try:
-        _step(database, config, done, as_of, workers, may_open=may_open)
-    except (Exception, SystemExit) as error:
-        note_problem(database, done.name, f"{FAILED}{error}", alarming=True)
-        raise
+    _step(database, config, done, as_of, workers, may_open=may_open)
     note_problem(database, done.name, done.problem, alarming=done.stale)
     if done.absent:
         notifications.send(f"{done.name}: bars are missing", listed(done.absent))

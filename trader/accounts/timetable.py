@@ -114,7 +114,10 @@ class Timetable:
         deadline = self.deadline(last_day)
         if deadline and self._now(as_of) > deadline:
             day = self.next_day(last_day)
-            return f"The account is stale: it has reached {last_day}, and {day} is overdue."
+            return (
+                f"The account is stale: it has reached {last_day}, and {day} is overdue. It needs"
+                " newer prices and a `trader paper step`."
+            )
         return None
 
     def fill_times(self, days: pd.DatetimeIndex) -> pd.DatetimeIndex:

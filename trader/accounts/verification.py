@@ -10,13 +10,12 @@ import pandas as pd
 
 from models.forecaster import Floats
 from storage import accounts, runs
-from storage.database import DEFAULT_DB, Database, DatabaseSource
+from storage.database import Database
 from storage.errors import StorageError
 from storage.fits import StoredFit, read_fits
 from storage.runs import DailyRows
 from trader.accounts.account import Account, frozen_days, get_account
 from trader.accounts.replay import Span, current_lineup, read_spans
-from trader.config.reader import ConfigSource, read_config
 from trader.config.registry import Lineup, load_fit
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
@@ -38,6 +37,13 @@ class Difference(NamedTuple):
 
 @dataclass(repr=False)
 class Verification(Readable):
+    """How a paper account compares with a backtest of its own days.
+
+    `days` counts the days replayed, and `refitted` the models fitted again. On `days_not_refitted`
+    the model's code was not today's, so their stored forecasts were replayed. Each of the
+    `differences` has a `date` and a `cause`.
+    """
+
     name: str
     days: int
     refitted: int = 0
@@ -46,11 +52,12 @@ class Verification(Readable):
 
     @property
     def first_difference(self) -> Difference | None:
-        """Within a day, causes come before their effects."""
+        """The earliest difference, or None. Within a day, causes come before their effects."""
         return min(self.differences, key=lambda difference: difference.date, default=None)
 
     @property
     def ok(self) -> bool:
+        """Whether the account equals its backtest."""
         return not self.differences
 
     def as_dict(self) -> dict[str, Any]:
@@ -71,18 +78,13 @@ class Verification(Readable):
         return Page(title, verdict, [], notes if self.days_not_refitted else [])
 
 
-def verify(
-    config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB, jobs: int | None = None
-) -> Verification:
-    """Recompute the account from its frozen prices. Nothing is fetched, and nothing is written."""
-    name = read_config(config).settings().name
-    with Database(db, create=False) as database:
-        with database.read() as transaction:
-            account = get_account(transaction, name)
-            spans = read_spans(transaction, account, frozen_days(transaction, account))
-            history = runs.read_history(transaction, account.run.id)
-            corrections = accounts.read_corrections(transaction, account.run.id)
-        return _Replay(database, account, history, corrections, Workers(jobs)).run(spans)
+def verify(database: Database, name: str, workers: Workers) -> Verification:
+    with database.read() as transaction:
+        account = get_account(transaction, name)
+        spans = read_spans(transaction, account, frozen_days(transaction, account))
+        history = runs.read_history(transaction, account.run.id)
+        corrections = accounts.read_corrections(transaction, account.run.id)
+    return _Replay(database, account, history, corrections, workers).run(spans)
 
 
 @dataclass
@@ -134,12 +136,11 @@ class _Replay:
             then = next(read_fits(self.database, used[-1:].tolist()), None)
             if then and _same_fit(then, now):
                 continue
-            cause = "the frozen prices are not those that the day's model was fitted to"
+            cause = "the stored prices are not those that the day's model was fitted to"
             if then and (then.key == key or then.libraries != now.libraries):
                 cause = f"refitting the model of {day.date()} does not give the stored one"
-                cause += f" ({then.libraries} then, {now.libraries} now)" * (
-                    then.libraries != now.libraries
-                )
+                if then.libraries != now.libraries:
+                    cause += f" ({then.libraries} then, {now.libraries} now)"
             yield Difference(first_use.date(), cause)
 
 

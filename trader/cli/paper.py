@@ -17,8 +17,13 @@ from trader.text.escaping import printable
 
 if TYPE_CHECKING:
     from trader.accounts.health import Health
+    from trader.config.reader import Config
 
 app = typer.Typer(help="Trade a paper account, day by day.", no_args_is_help=True)
+
+ConfigOrName = Annotated[
+    str, Argument(metavar="CONFIG | NAME", help="The account's TOML config, or its name.")
+]
 
 
 @app.command()
@@ -48,7 +53,7 @@ def step(
 
 @app.command()
 def run(
-    configs: Annotated[list[Path], Argument(metavar="CONFIG...", help="One config an account.")],
+    configs: Annotated[list[Path], Argument(metavar="CONFIG...", help="One config per account.")],
     overrides: Overrides = None,
     jobs: Jobs = None,
     db: DatabasePath = DEFAULT_DB,
@@ -95,7 +100,6 @@ def status(
     """Show positions, profit, the next orders and health."""
     from trader import paper
     from trader.cli.output import print_result
-    from trader.config.reader import read_config
 
     if account is None:
         if as_csv:
@@ -104,17 +108,23 @@ def status(
         print_result(overview, as_json)
         healths = overview.accounts
     else:
-        config = None if paper.is_name(account) else read_config(account, overrides)
+        config = _config_or_name(account, overrides)
         if as_csv:
-            healths = [
-                _print_orders(config.settings().name if config else account, db, whole_shares)
-            ]
+            name = config if isinstance(config, str) else config.settings().name
+            healths = [_print_orders(name, db, whole_shares)]
         else:
-            statement = paper.status(config or account, db=db, whole_shares=whole_shares, jobs=jobs)
+            statement = paper.status(config, db=db, whole_shares=whole_shares, jobs=jobs)
             print_result(statement, as_json)
             healths = [statement.health]
     if check and any(each.needs_attention for each in healths):
         raise typer.Exit(1)
+
+
+def _config_or_name(account: str, overrides: list[str] | None) -> "Config | str":
+    from trader import paper
+    from trader.config.reader import read_config
+
+    return account if paper.is_name(account) else read_config(account, overrides)
 
 
 def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
@@ -127,8 +137,8 @@ def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
     with Database(db, create=False) as database:
         now = health(database, name)
     orders = orders_of(now.account, now.prices, whole_shares=whole_shares)
-    print_csv(orders.assign(quantity=orders["quantity"].abs())[: None if now.tradable else 0])
-    if not now.tradable and now.status != "closed":
+    print_csv(orders.assign(quantity=orders["quantity"].abs())[: 0 if now.why_untradable else None])
+    if now.why_untradable and now.status != "closed":
         print(printable(f"No orders are given. {now.why_untradable}"), file=sys.stderr)
         raise typer.Exit(1)
     return now
@@ -136,7 +146,7 @@ def _print_orders(name: str, db: Path, whole_shares: bool) -> "Health":
 
 @app.command()
 def accept(
-    config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
+    account: ConfigOrName, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
     """Confirm that a suspect price is real.
 
@@ -144,9 +154,8 @@ def accept(
     """
     from trader import paper
     from trader.cli.output import print_text
-    from trader.config.reader import read_config
 
-    for doubt in paper.accept(read_config(config, overrides), db=db):
+    for doubt in paper.accept(_config_or_name(account, overrides), db=db):
         print_text(f"Accepted: {doubt}")
     print_text("The next step goes on with these prices.")
 
@@ -213,35 +222,32 @@ def apply(
 
 @app.command()
 def pause(
-    config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
+    account: ConfigOrName, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
     """Hold the positions, and send no new orders."""
     from trader import paper
-    from trader.config.reader import read_config
 
-    paper.pause(read_config(config, overrides), db=db)
-    print("Paused. Steps still mark the positions; `trader paper resume` trades again.")
+    paper.pause(_config_or_name(account, overrides), db=db)
+    print("Paused. Steps still value the positions; `trader paper resume` trades again.")
 
 
 @app.command()
 def resume(
-    config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
+    account: ConfigOrName, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
     """Trade a paused account again."""
     from trader import paper
-    from trader.config.reader import read_config
 
-    paper.resume(read_config(config, overrides), db=db)
+    paper.resume(_config_or_name(account, overrides), db=db)
     print("Active from the next trading day.")
 
 
 @app.command()
 def close(
-    config: AccountConfig, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
+    account: ConfigOrName, overrides: Overrides = None, db: DatabasePath = DEFAULT_DB
 ) -> None:
     """End the account for good. Its record stays."""
     from trader import paper
-    from trader.config.reader import read_config
 
-    paper.close(read_config(config, overrides), db=db)
-    print("Closed at its last mark. Open orders are cancelled.")
+    paper.close(_config_or_name(account, overrides), db=db)
+    print("Closed, at its value on the last stored day. Open orders are cancelled.")

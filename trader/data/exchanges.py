@@ -1,7 +1,11 @@
 """Which exchange a symbol trades on, and when that exchange opens and closes."""
 
 import re
+import time
+from contextlib import suppress
 from datetime import date, datetime, timedelta
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -37,6 +41,8 @@ _YAHOO_SUFFIXES = {
 _US_FUTURES = ("CMES", "IEPA", "us_futures")
 
 _WIDEST = pd.Timestamp(1900, 1, 1), pd.Timestamp(2200, 1, 1)
+# A saved schedule is built again after a month, in case a time zone's rules have changed.
+_SAVED_SECONDS = 30 * 86400
 _built: dict[str, tuple[int, int, pd.DataFrame]] = {}
 
 
@@ -124,14 +130,37 @@ def _times(code: str, dates: pd.DatetimeIndex, event: str) -> pd.DatetimeIndex:
 def _schedule(code: str, first: date, last: date) -> pd.DataFrame:
     """Opens and closes by session, for these days and a year on either side.
 
-    A calendar takes a tenth of a second to build, so one is kept and widened as needed.
+    One schedule is kept for each exchange, and widened as needed.
     """
     first_year, last_year, schedule = _built.get(code, (first.year, last.year, None))
     if schedule is None or first.year <= first_year or last.year >= last_year:
         first_year = min(first_year, first.year - 3)
         last_year = max(last_year, last.year + 2, clock.now().year + 2)
-        schedule = _build(code, first_year, last_year)
+        schedule = _saved_or_built(code, first_year, last_year)
         _built[code] = (first_year, last_year, schedule)
+    return schedule
+
+
+def _saved_or_built(code: str, first_year: int, last_year: int) -> pd.DataFrame:
+    """Building a schedule takes a quarter of a paper step, so it is saved in the user's cache."""
+    from importlib.metadata import version
+
+    from platformdirs import user_cache_path
+
+    name = f"{code.replace('/', '-')}-{first_year}-{last_year}-{version('exchange_calendars')}.npy"
+    path = user_cache_path("vartrader") / name
+    with suppress(OSError, ValueError, EOFError):
+        if 0 <= time.time() - path.stat().st_mtime < _SAVED_SECONDS:
+            days, opens, ends = np.load(path)
+            schedule = pd.DataFrame({"open": opens, "close": ends}, days)
+            return schedule.apply(lambda times: times.dt.tz_localize("UTC"))
+    schedule = _build(code, first_year, last_year)
+    with suppress(OSError):  # The cache may be read-only.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        times = [schedule[event].dt.tz_localize(None) for event in ("open", "close")]
+        with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            np.save(draft, np.array([schedule.index, *times]))
+        Path(draft.name).replace(path)  # Another process may be reading it.
     return schedule
 
 

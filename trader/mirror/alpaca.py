@@ -5,6 +5,7 @@ import os
 import re
 import time
 from datetime import date
+from functools import cached_property
 from http import HTTPStatus
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlsplit
@@ -41,7 +42,6 @@ class RefusedError(BrokerError):
 
 class BrokerAccount(BaseModel):
     id: str
-    status: str
     equity: FiniteFloat | None = None
     shorting_enabled: bool = True
     trading_blocked: bool = False
@@ -131,7 +131,9 @@ class Alpaca:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
+    @cached_property
     def account(self) -> BrokerAccount:
+        """As it was when first asked for. A client serves one command."""
         return self._ask(BrokerAccount, "account")
 
     def clock(self) -> BrokerClock:
@@ -163,6 +165,11 @@ class Alpaca:
             ]
             orders = orders + page
         return orders
+
+    def closed_orders(self, symbol: str, after: str) -> list[OrderState]:
+        """Everyone's in this symbol, sent after an instant: the latest PAGE of them."""
+        query = {"status": "closed", "symbols": broker_symbol(symbol), "after": after}
+        return self._ask(list[OrderState], "orders", limit=PAGE, **query)
 
     def submit(self, client_id: str, symbol: str, quantity: float, intent: str) -> OrderState:
         """Post a market order for the day, once. `quantity` is signed."""

@@ -27,11 +27,13 @@ AT_THE_OPEN = "the open"
 
 @dataclass(repr=False)
 class BrokerBooks(Readable):
-    """`positions` has a row a symbol, and `orders` a row for each order ever sent.
+    """A paper account beside the broker account that mirrors it.
 
-    An order has its real fill beside the simulated one. `slippage_bps` is positive if the real
-    price was worse, and `delay_seconds` counts from the open. `sent` has the ids of the orders
-    that the call which returned this posted.
+    `positions` has one row per symbol, with the `simulated`, `target` and `broker` shares. `orders`
+    has one row per order ever sent, with the broker's fill beside the simulated one. There,
+    `slippage_bps` is in basis points, positive if the broker's price was worse, and `delay_seconds`
+    counts from the open. `sent` has the ids of the orders that this sync posted, and `planned` the
+    orders that a sync would send after this link.
     """
 
     name: str
@@ -44,6 +46,7 @@ class BrokerBooks(Readable):
 
     @property
     def problems(self) -> list[str]:
+        """A sentence for each symbol that the broker could not bring to its target."""
         return self.link.problems
 
     def as_dict(self) -> dict[str, Any]:
@@ -129,7 +132,7 @@ class BrokerBooks(Readable):
             "Price",
             "Simulated",
             "Slippage, bp",
-            "Delay, s",
+            "Delay, seconds",
         ]
         return Table(header, rows, "Latest orders at the broker", 5)
 
@@ -197,7 +200,7 @@ def _beside(orders: list[BrokerOrder], simulated: pd.DataFrame) -> pd.DataFrame:
             table.duplicated(["date", "symbol"]),
             np.array([_seconds(order.opens_at, order.sent_at) >= 0 for order in orders], bool),
         ],
-        ["a split day", "a day with no open", "a second leg", "later in the day"],
+        ["a split day", "a day with no open", "a second order", "later in the day"],
         AT_THE_OPEN,
     )
     return table.drop(columns=["run_id", "opens_at"])

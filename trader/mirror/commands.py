@@ -6,15 +6,13 @@ environment: `APCA_API_KEY_ID`, `APCA_API_SECRET_KEY` and, optionally, `APCA_API
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
+from contextlib import AbstractContextManager, contextmanager
 
 from storage import broker
 from storage.broker import Link
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from trader.accounts import notifications
-from trader.accounts.account import slug
+from trader.accounts.account import get_account, locked
 from trader.config.reader import ConfigSource, read_config
 from trader.core import clock
 from trader.core.errors import InputError
@@ -32,10 +30,13 @@ LOCK_SECONDS = 60
 def link(
     config: ConfigSource, *, adopt: bool = False, db: DatabaseSource = DEFAULT_DB
 ) -> BrokerBooks:
-    """Tie the account to the broker account that the keys open, and say what a sync would send.
+    """Link the account to the broker account that the API keys belong to.
 
-    No order is sent. With `adopt`, what the broker holds in the account's symbols becomes the
-    account's to trade. Otherwise a symbol with such a position is left alone.
+    Return the positions on both sides, and the orders that a sync would send. None is sent. With
+    `adopt`, what the broker holds in the account's symbols becomes the account's to trade.
+    Otherwise a symbol with such a position is left alone.
+
+        trader.broker.link("etfs.toml").planned
     """
     with Alpaca() as client, Database(db, create=False) as database:
         name = read_config(config).settings().name
@@ -43,9 +44,8 @@ def link(
             goal = Goal.of(database, name)
             if goal.unfit or goal.finished:
                 raise InputError(f"{name} cannot be mirrored: {goal.unfit or goal.halted}.")
-            mirror = Mirror(
-                database, client, goal, _find(database, goal) or _new_link(database, client, goal)
-            )
+            stored = _link_of(database, name) or _new_link(database, client, goal)
+            mirror = Mirror(database, client, goal, stored)
             if adopt:
                 mirror.adopt()
             planned = [
@@ -64,10 +64,13 @@ def link(
 
 
 def sync(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> BrokerBooks:
-    """Settle earlier orders, and send what brings the broker to the account's whole-share targets.
+    """Send the orders that match the broker's positions to the account's, in whole shares.
 
-    The time is the broker's. Calling it again changes nothing until an order fills or the account
-    steps.
+    It first records what became of earlier orders, and it returns the positions and orders on both
+    sides. Calling it again changes nothing until an order fills or the account steps.
+
+        trader.broker.link("etfs.toml")
+        trader.broker.sync("etfs.toml").sent
     """
     with Database(db, create=False) as database:
         name = read_config(config).settings().name
@@ -84,24 +87,33 @@ def sync(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> BrokerBook
 
 
 def status(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> BrokerBooks:
-    """Both books, and each real fill beside its simulated one. No order is sent or cancelled.
+    """Return the positions on both sides, and each of the broker's fills beside its simulated one.
 
-    If the broker cannot be asked, its books are those of the last look.
+    No order is sent or cancelled. If the broker cannot be reached, its side is as last seen.
+
+        trader.broker.link("etfs.toml")
+        trader.broker.status("etfs.toml").positions
     """
     with Database(db, create=False) as database:
         name, headline = read_config(config).settings().name, ""
         try:
             with mirrored(database, name):
-                pass  # Opening a mirror looks at the broker's books.
+                pass  # Opening a mirror reads the broker's positions and orders.
         except BrokerError as error:
-            headline = f"These are the broker's books as last seen. {error}"
+            headline = f"These are the broker's positions and orders as last seen. {error}"
         books = _books(database, name)
     books.headline = headline
     return books
 
 
 def unlink(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> str:
-    """Cancel the account's open orders and stop mirroring it. Positions stay at the broker."""
+    """Cancel the account's open orders, stop mirroring it, and return a sentence that says so.
+
+    Its positions stay at the broker.
+
+        trader.broker.link("etfs.toml")
+        trader.broker.unlink("etfs.toml")
+    """
     with Database(db, create=False) as database:
         name, trouble = read_config(config).settings().name, ""
         try:
@@ -110,7 +122,7 @@ def unlink(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> str:
         except BrokerError as error:  # After a reset, the old broker account is gone for good.
             trouble = f" ({error})"
         with _locked(database, name):
-            link = _required(database, Goal.of(database, name))
+            link = _required_link(database, name)
             with database.write() as transaction:
                 left = sum(order.is_open for order in broker.read_orders(transaction, link))
                 broker.delete_link(transaction, link.run_id)
@@ -124,17 +136,16 @@ def unlink(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> str:
 def mirrored(database: Database, name: str) -> Iterator[Mirror]:
     """The linked account, with the broker's books read. New problems are notified on leaving."""
     with _locked(database, name):
-        goal = Goal.of(database, name)
-        before = _required(database, goal)
+        before = _required_link(database, name)
         with Alpaca() as client:
-            mirror = Mirror(database, client, goal, before)
+            mirror = Mirror(database, client, Goal.of(database, name), before)
             yield mirror
     if news := [problem for problem in mirror.link.problems if problem not in before.problems]:
         notifications.send(f"{name}: trouble at the broker", "\n".join(news))
 
 
 def _new_link(database: Database, client: Alpaca, goal: Goal) -> Link:
-    account = client.account()
+    account = client.account
     with database.read() as transaction:
         other = broker.linked_account(transaction, account.id)
     if other:
@@ -154,15 +165,15 @@ def _new_link(database: Database, client: Alpaca, goal: Goal) -> Link:
     return Link(goal.run_id, account.id, f"vt{identity[:12]}", clock.stamp(), {}, None, [])
 
 
-def _find(database: Database, goal: Goal) -> Link | None:
+def _link_of(database: Database, name: str) -> Link | None:
     with database.read() as transaction:
-        return broker.find_link(transaction, goal.run_id)
+        return broker.find_link(transaction, get_account(transaction, name).run.id)
 
 
-def _required(database: Database, goal: Goal) -> Link:
-    if link := _find(database, goal):
+def _required_link(database: Database, name: str) -> Link:
+    if link := _link_of(database, name):
         return link
-    raise _not_linked(goal.name)
+    raise _not_linked(name)
 
 
 def _books(database: Database, name: str) -> BrokerBooks:
@@ -175,13 +186,7 @@ def _not_linked(name: str) -> InputError:
     return InputError(f"{name} is not linked to a broker. `trader broker link` does that.")
 
 
-@contextmanager
-def _locked(database: Database, name: str) -> Iterator[None]:
+def _locked(database: Database, name: str) -> AbstractContextManager[None]:
     """Apart from the account's own lock, so that neither a step nor a sync waits for the other."""
-    assert database.path is not None
-    path = database.path.resolve()
-    try:
-        with FileLock(path.with_name(f"{path.name}.{slug(name)}.broker.lock"), LOCK_SECONDS):
-            yield
-    except Timeout:
-        raise BrokerError(f"Another process is still syncing {name}. Try again later.") from None
+    busy = BrokerError(f"Another process is still syncing {name}. Try again later.")
+    return locked(database, name, "broker.lock", LOCK_SECONDS, busy)

@@ -22,7 +22,7 @@ class Reconciliation:
 
     def __init__(self, database: Database, client: Alpaca, goal: Goal, link: Link) -> None:
         self._database, self._client, self._goal, self.link = database, client, goal, link
-        self.account = client.account()
+        self.account = client.account
         if self.account.id != link.broker_account:
             raise BrokerError(
                 f"The keys belong to another broker account than the one that {goal.name} is linked"
@@ -136,11 +136,28 @@ class Reconciliation:
             if order.status in ("unsent", "refused"):  # It may have arrived after all.
                 self.look_up(order)
         held, adopted = self.held(symbol), self.link.adopted.get(symbol, 0.0)
-        if explained_by_split(
-            held, adopted, self._orders_in(symbol), self._goal.splits[symbol]
-        ) and not self._filled_just_now(symbol):
+        if (
+            explained_by_split(held, adopted, self._orders_in(symbol), self._goal.splits[symbol])
+            and not self._filled_just_now(symbol)
+            and not self._traded_by_others(symbol)
+        ):
             self._accept_position(symbol)
         return abs(held - self._expected(symbol)) < DUST
+
+    def _traded_by_others(self, symbol: str) -> bool:
+        """Whether orders that are not ours have moved the position since it was last all ours.
+
+        By its size alone, such a trade can look just like a split. Ours are sent only into a
+        position that is all ours.
+        """
+        ours = self._orders_in(symbol)
+        since = ours[-1].sent_at if ours else self.link.linked_at
+        moved = sum(
+            order.filled_qty if order.side == "buy" else -order.filled_qty
+            for order in self._client.closed_orders(symbol, since)
+            if order.client_order_id not in self.orders
+        )
+        return abs(moved) > DUST
 
     def _filled_just_now(self, symbol: str) -> bool:
         return any(

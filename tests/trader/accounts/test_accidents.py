@@ -186,7 +186,7 @@ def test_a_late_dividend_goes_to_the_position_that_was_held_on_its_ex_date():
 
 
 @pytest.mark.parametrize("share", [0.008, 0.2])
-def test_a_dividend_inside_yfinances_default_closes_is_cash_and_no_split(share):
+def test_a_dividend_inside_yfinances_default_closes_is_cash_as_in_a_backtest_and_no_split(share):
     vendor = Vendor()
     truth = vendor.truth["A"]
     truth.loc[DAYS[55] :, PRICES] *= 1 - share
@@ -200,7 +200,9 @@ def test_a_dividend_inside_yfinances_default_closes_is_cash_and_no_split(share):
 
     for row in (50, 54, 55, 56):
         assert not vendor.evening(row, A=adjusted).held
-    account, clean = trader.load("account"), vendor.clean(56)
+    account = trader.load("account")
+    assert_same_money(account, trader.backtest(config, db=None))
+    clean = vendor.clean(56)
     assert account.events.empty
     assert_same_money(account, clean)
     pd.testing.assert_frame_equal(account.positions, clean.positions, rtol=1e-9)

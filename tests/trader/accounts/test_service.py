@@ -1,12 +1,13 @@
 import json
 import logging
+import multiprocessing
 import os
 import signal
 import subprocess
 import threading
 import time
-from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,61 +15,14 @@ import pandas as pd
 import pytest
 
 import trader
-from storage.database import Database
 from tests.markets import COMMAND, simulate, trading_days, write_config, write_prices
+from tests.trader.accounts.serving import wait_until
 from trader.accounts import notifications
-from trader.accounts.health import healths
-from trader.accounts.service import _Served, _tick_until
+from trader.accounts.isolation import in_own_process
+from trader.accounts.service import _tick_until
 from trader.core.errors import InputError
 
 FRAMES = simulate(dates=trading_days(330, "2024-01-02"))
-
-
-def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
-
-
-@pytest.fixture
-def service(monkeypatch):
-    """The real scheduler in a thread. Calling this moves the clock, and waits for a whole tick.
-
-    The first call names the configs, whose accounts it opens.
-    """
-    state, stop, threads = {"now": None}, threading.Event(), []
-    looks = Counter()  # by account: the times that it has finished asking what is due
-    work = _Served._work
-
-    def counted(served):
-        work(served)
-        looks[served.settings.name] += 1
-
-    monkeypatch.setattr("trader.core.clock.now", lambda: state["now"])
-    monkeypatch.setattr("trader.paper._publish", lambda *_: None)
-    monkeypatch.setattr(_Served, "_work", counted)
-
-    def at(new_york_time, *configs, hung=()):
-        state["now"] = (
-            pd.Timestamp(new_york_time, tz="America/New_York").tz_convert("UTC").to_pydatetime()
-        )
-        for config in configs:
-            looks[trader.paper.step(config).name] = 0
-        if configs:
-            options = {"stop": stop, "tick_seconds": 0.01, "jobs": 1}
-            threads.append(threading.Thread(target=trader.paper.run, args=configs, kwargs=options))
-            threads[0].start()
-        seen = looks.copy()
-        wait_until(lambda: all(looks[name] >= seen[name] + 2 for name in seen if name not in hung))
-        if not Path("trader.db").exists():
-            return None
-        with Database("trader.db") as database:
-            return {each.name: str(each.last_day) for each in healths(database)}
-
-    yield at
-    stop.set()
-    threads[0].join()
 
 
 def test_the_scheduler_follows_daylight_saving_holidays_early_closes_and_sleep(service):
@@ -144,13 +98,13 @@ class Moody:
         if os.path.exists("exit"):
             sys.exit(3)
         while os.path.exists("hang"):
+            open("hanging", "w").close()
             time.sleep(0.01)
         return [1, 1]
 """
 
 
-def test_a_forecaster_that_exits_or_hangs_holds_up_no_other_account(service, monkeypatch):
-    monkeypatch.setattr("trader.accounts.service.TURN_SECONDS", 0.05)
+def test_a_forecaster_that_exits_fails_its_own_account_alone(service):
     Path("moody.py").write_text(FORECASTER)
     moody = write_config(FRAMES, "moody.toml", model={"kind": "moody.py:Moody"})
     service("2024-06-03 17:00", moody, write_config(FRAMES))
@@ -158,16 +112,62 @@ def test_a_forecaster_that_exits_or_hangs_holds_up_no_other_account(service, mon
     assert service("2024-06-04 17:00") == {"moody": "2024-06-03", "account": "2024-06-04"}
     assert trader.load("moody").health.condition == "failed"
 
-    Path("exit").rename("hang")
-    monkeypatch.setattr("trader.accounts.service.HUNG_SECONDS", 0.5)
-    service("2024-06-04 17:00")  # So that no turn still runs under the old limit.
+
+def test_a_step_that_hangs_is_reported_and_tried_again_for_twice_as_long(service, monkeypatch):
+    limits = []
+
+    def hangs_twice(task, seconds, _):
+        if task.func.__name__ == "_step":
+            limits.append(seconds / 60)
+            if len(limits) <= 2:
+                raise TimeoutError
+        return task()
+
+    service("2024-06-03 17:00", write_config(FRAMES))
+    monkeypatch.setattr("trader.accounts.service.in_own_process", hangs_twice)
+    for moment in ("17:00", "17:30"):
+        assert service(f"2024-06-04 {moment}") == {"account": "2024-06-03"}
+        assert "may be hung" in trader.load("account").health.sentence
+    assert service("2024-06-04 18:30") == {"account": "2024-06-04"}
+    assert trader.load("account").health.condition == "ok"
+    service("2024-06-05 17:00")
+    assert limits == [30, 60, 120, 30]
+
+
+def test_a_task_that_hangs_or_crashes_is_an_error_and_leaves_no_process():
+    never = threading.Event()
+    with pytest.raises(TimeoutError):
+        in_own_process(partial(time.sleep, 600), 0.5, never)
+    with pytest.raises(ChildProcessError):
+        in_own_process(partial(os._exit, 1), 90, never)
+    assert in_own_process(os.getppid, 90, never) == os.getpid()
+    assert not [child for child in multiprocessing.active_children() if child.name == "trader"]
+
+
+def test_a_hung_forecaster_holds_up_neither_another_account_nor_a_stop(monkeypatch):
+    """With real processes, which see the real clock."""
+    monkeypatch.setattr("trader.accounts.service.TURN_SECONDS", 0)
+    monkeypatch.setattr("trader.accounts.service.GRACE_SECONDS", 0)
+    monkeypatch.setattr("trader.paper._publish", lambda *_: None)
+    Path("moody.py").write_text(FORECASTER)
+    configs = [write_config(FRAMES, "moody.toml", model={"kind": "moody.py:Moody"})]
+    configs.append(write_config(FRAMES))
+    for config in configs:
+        trader.paper.step(config, as_of="2025-04-24")
+    Path("hang").touch()
+    stop = threading.Event()
+    options = {"stop": stop, "tick_seconds": 0.1, "jobs": 1}
+    serving = threading.Thread(target=trader.paper.run, args=configs, kwargs=options)
+    serving.start()
     try:
-        reached = service("2024-06-05 17:00", hung=["moody"])
-        assert reached == {"moody": "2024-06-03", "account": "2024-06-05"}
-        wait_until(lambda: "may be hung" in trader.load("moody").health.sentence)
+        wait_until(Path("hanging").exists)
+        wait_until(lambda: str(trader.paper.status().accounts[1].last_day) == "2025-04-25")
     finally:
-        Path("hang").unlink()
-    assert service("2024-06-05 17:01")["moody"] == "2024-06-05"
+        stop.set()
+        serving.join()
+    wait_until(lambda: all(child.name != "trader" for child in multiprocessing.active_children()))
+    moody = trader.paper.status().accounts[0]
+    assert (str(moody.last_day), moody.account.state.problem) == ("2025-04-24", None)
 
 
 def test_the_service_opens_no_account_and_no_database(service, cli, caplog):
@@ -186,30 +186,15 @@ def test_the_service_opens_no_account_and_no_database(service, cli, caplog):
         path.unlink(missing_ok=True)
     service("2024-06-05 17:00")
     assert "There is no database at" in caplog.text
+    assert not Path("trader.db").exists()
 
 
-def test_the_service_redoes_a_rewind_and_syncs_after_each_step_and_when_asked(service, monkeypatch):
-    syncs = []
-
-    def sync(_, name):
-        syncs.append(name)
-        return timedelta(hours=17) if len(syncs) == 2 else None
-
-    monkeypatch.setattr("trader.mirror.hooks.sync", sync)
-    monkeypatch.setattr("trader.mirror.hooks.cancel", lambda *_: syncs.append("cancelled"))
+def test_the_service_redoes_the_days_of_a_rewind(service):
     config = write_config(FRAMES)
-    for moment, configs, count in [
-        ("2024-06-03 17:00", [config], 1),
-        ("2024-06-04 16:30", [], 2),
-        ("2024-06-05 09:29", [], 2),
-        ("2024-06-05 09:30", [], 3),
-    ]:
-        service(moment, *configs)
-        assert syncs == ["account"] * count, moment
-    trader.paper.rewind(config, "2024-06-03")
-    assert service("2024-06-05 09:31") == {"account": "2024-06-04"}
-    trader.paper.close(config)
-    assert syncs.count("cancelled") == 2
+    service("2024-06-03 17:00", config)
+    service("2024-06-04 16:30")
+    assert str(trader.paper.rewind(config, "2024-06-03").last_day) == "2024-06-03"
+    assert service("2024-06-04 16:40") == {"account": "2024-06-04"}
 
 
 def test_the_command_publishes_its_page_refuses_a_twin_and_stops_on_sigterm():

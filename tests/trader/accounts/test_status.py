@@ -63,7 +63,7 @@ def test_with_no_argument_every_account_is_listed_with_its_health(cli, evening):
     assert "doubted: 2018-03-29 is held" in cli("paper", "status").out
     ended = cli("paper", "status", "short", "--check").out
     assert "has ended" in ended
-    assert "Next run due" not in ended
+    assert "Next step due" not in ended
     assert "only fine, behind" in cli("paper", "status", "missing", code=2).err
 
 
@@ -162,6 +162,23 @@ def test_after_apply_each_days_own_costs_give_the_break_even_and_the_rank():
     own = status.health.equity / 1e5 - 1
     assert status.expectation["rank"] == pytest.approx(np.mean(np.less(periods, own)))
     assert status.expectation["median"] == pytest.approx(np.median(periods))
+
+
+def test_a_status_stops_fitting_when_its_time_is_up_and_the_next_goes_on(monkeypatch):
+    config = write_config(simulate(200))
+    trader.paper.step(config, as_of=DAYS[190])
+    trader.paper.step(config)
+
+    def fits():
+        with closing(sqlite3.connect("trader.db")) as connection:
+            return connection.execute("SELECT count(*) FROM fits").fetchone()[0]
+
+    before = fits()
+    with monkeypatch.context() as patch:
+        patch.setattr("trader.accounts.expectation.PATIENCE_SECONDS", -1)
+        assert "not all models" in trader.paper.status(config).expectation["reason"]
+    assert fits() == before + 1
+    assert "rank" in trader.paper.status(config).expectation
 
 
 def test_a_loaded_statement_fits_and_writes_nothing():

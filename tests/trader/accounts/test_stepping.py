@@ -226,7 +226,7 @@ def test_a_paused_account_holds_and_a_closed_one_stops(cli):
     config = account(simulate(100))
     for command, row in (("pause", 50), ("resume", 70), ("close", 80)):
         trader.paper.step(config, as_of=DAYS[row])
-        cli("paper", command, config)
+        cli("paper", command, "account")
     assert trader.paper.step(config).days == []
     paper = trader.load("account")
     traded = paper.trades["date"]
@@ -279,7 +279,7 @@ def test_an_upgrade_of_the_model_is_a_dated_event(monkeypatch):
         ),
         ("DELETE FROM pnl WHERE date = '2018-04-04'", "2018-04-04", "stored as nothing"),
         ("UPDATE trades SET price = price + 0.01", "2018-03-09", "A's price"),
-        ("UPDATE prices SET change = 0 WHERE date = '2018-03-01'", "2018-03-08", "frozen prices"),
+        ("UPDATE prices SET change = 0 WHERE date = '2018-03-01'", "2018-03-08", "stored prices"),
         ("UPDATE fits SET data = replace(data, '0.0', '0.1')", "2018-03-08", "refitting the model"),
         ("UPDATE accounts SET book = json_set(book, '$.cash', 1)", "2018-05-24", "stored cash"),
     ],

@@ -51,11 +51,11 @@ def test_an_account_steps_on_as_the_release_would_until_it_adopts_the_new_defaul
     for account in ("opens.toml", "opens"):
         moved = json.loads(cli("paper", "status", account, "--json").out)["moved_defaults"]
         assert 'model.weighting: "none" -> "volatility"' in moved
-    assert "Defaults have moved" in cli("paper", "status", "opens").out
+    assert "Defaults have changed" in cli("paper", "status", "opens").out
 
     assert "model.average: false -> true" in cli("paper", "apply", "opens.toml").out
     assert trader.load("opens").settings.model["search_charge"] == 1
-    assert "Defaults have moved" not in cli("paper", "status", "opens.toml").out
+    assert "Defaults have changed" not in cli("paper", "status", "opens.toml").out
     assert trader.paper.verify("opens.toml").ok
 
 

@@ -6,6 +6,7 @@ import pytest
 import trader
 from tests.fake_alpaca import FakeAlpaca
 from tests.markets import simulate, write_config
+from tests.trader.accounts.serving import service  # noqa: F401 (a fixture)
 
 FIRST = 40
 

@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 
 import trader
 from storage.broker import BrokerOrder
-from storage.database import Database
 from tests.fake_alpaca import SECRET
 from tests.markets import as_published, simulate, write_config, write_prices
 from tests.shared import SHARED, needs_shared
-from trader.mirror import hooks
 from trader.mirror.alpaca import BrokerError, paper_address
 from trader.mirror.legs import explained_by_split, legs
 
@@ -94,7 +92,7 @@ def test_a_reversals_second_order_waits_for_the_first_and_for_the_position(desk)
     assert broker.held() == desk.targets()
     assert books.orders.query("symbol == 'A'")["timing"].tolist()[-2:] == [
         "the open",
-        "a second leg",
+        "a second order",
     ]
 
 
@@ -215,17 +213,34 @@ def test_a_recent_split_does_not_make_shares_bought_by_hand_ours():
     assert not explained_by_split(0.5, 0, [], split)
 
 
-@pytest.mark.parametrize("applies", [True, False])
-def test_a_split_is_followed_whether_or_not_the_broker_applies_it(open_desk, applies):
+def split_desk(open_desk):
+    """A long account, on the evening of a 3:1 split that the broker has not applied."""
     frames = simulate(50, "A", dividends=False)
     desk = open_desk(frames=frames, model={"kind": "long"})
     trader.broker.link(desk.config)
     desk.sync()
     desk.evening()
-    before, day = desk.broker.positions["A"], frames["A"].index[desk.row + 1]
+    day = frames["A"].index[desk.row + 1]
     write_prices({"A": as_published(frames["A"], day, day, 3)})
-    desk.broker.positions["A"] *= 3 if applies else 1
     desk.evening()
+    return desk, desk.broker.positions["A"]
+
+
+def test_a_trade_by_hand_of_exactly_a_splits_size_is_not_taken_for_the_split(open_desk):
+    desk, before = split_desk(open_desk)
+    desk.morning()
+    desk.broker.accept(
+        {"symbol": "A", "qty": str(2 * before), "side": "buy", "client_order_id": "theirs"}
+    )
+    books = desk.sync()
+    assert (desk.broker.positions["A"], books.sent) == (3 * before, [])
+    assert "A is left alone" in books.problems[0]
+
+
+@pytest.mark.parametrize("applies", [True, False])
+def test_a_split_is_followed_whether_or_not_the_broker_applies_it(open_desk, applies):
+    desk, before = split_desk(open_desk)
+    desk.broker.positions["A"] *= 3 if applies else 1
     assert not desk.sync().problems
     desk.morning()
     assert desk.broker.held() == desk.targets()
@@ -270,14 +285,32 @@ def test_a_reset_broker_account_stops_the_mirror_until_it_is_linked_again(desk, 
     assert desk.broker.held() == desk.targets()
 
 
-def test_the_service_is_told_when_to_sync_again_and_never_fails_with_the_broker(desk):
-    with Database("trader.db") as database:
-        desk.broker.fault = lambda *_: "500"
-        assert hooks.sync(database, "account") == hooks.RETRY
-        desk.broker.fault = lambda *_: None
-        assert hooks.sync(database, "account") % timedelta(1) == timedelta(hours=16, minutes=31)
-        desk.morning()
-        assert hooks.sync(database, "account") is None
+def test_the_service_syncs_after_each_step_and_the_open_and_outlasts_a_failing_broker(
+    desk, service
+):
+    def at(row, time, *configs):
+        desk.broker.set_time(desk.days[row], time)
+        return service(f"{desk.days[row]} {time}", *configs)["account"]
+
+    desk.until_a_reversal()
+    row, broker = desk.row, desk.broker
+    posts = len(posted(broker))
+    broker.fault = lambda *_: "500"
+    assert at(row, "17:00", desk.config) == str(desk.days[row])
+    broker.fault = lambda *_: None
+    at(row, "17:04")
+    assert len(posted(broker)) == posts
+    at(row, "17:05")
+    assert "A" in [order["symbol"] for order in broker.open_orders()]
+    at(row + 1, "09:30:59")
+    assert broker.positions["A"] == 0
+    at(row + 1, "09:31:01")
+    assert broker.held() == desk.targets()
+    requests = len(broker.exchanges)
+    at(row + 1, "16:19")
+    assert len(broker.exchanges) == requests
+    assert at(row + 1, "16:20") == str(desk.days[row + 1])
+    assert len(broker.exchanges) > requests
 
 
 def test_what_cannot_be_mirrored_is_refused(desk, cli):

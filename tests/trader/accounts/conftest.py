@@ -1,0 +1,1 @@
+from tests.trader.accounts.serving import service  # noqa: F401 (a fixture)
