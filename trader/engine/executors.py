@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pickle import PicklingError
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 from models.errors import ModelError, SetupError
 from models.forecaster import AnyForecaster
@@ -24,8 +23,6 @@ IDLE_SECONDS = 30  # after which a worker process leaves, even if this one was k
 RESUME = "The fits so far are saved, so running it again goes on from there."
 
 Outcome = TypeVar("Outcome")
-
-_process_pools: WeakSet[Any] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -68,12 +65,6 @@ class Workers:
             yield from _in_processes(cores, tasks, 3 * cores)
 
 
-def kill_worker_processes() -> None:
-    """End those that any thread is waiting for. Python would not exit while one hangs."""
-    for pool in list(_process_pools):
-        pool.shutdown(kill_workers=True)
-
-
 def _submitted(
     executor: Executor, tasks: Iterable[Callable[[], Outcome]], depth: int
 ) -> Iterator[Future[Outcome]]:
@@ -99,15 +90,10 @@ def _in_threads(cores: int, tasks: Iterable[Callable[[], Outcome]]) -> Iterator[
 def _in_processes(
     cores: int, tasks: Iterable[Callable[[], Outcome]], depth: int
 ) -> Iterator[Outcome]:
-    from loky.process_executor import (
-        ProcessPoolExecutor,
-        ShutdownExecutorError,
-        TerminatedWorkerError,
-    )
+    from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 
     # Whatever a worker prints, even from C, goes to stderr and not among the results.
     pool = ProcessPoolExecutor(cores, timeout=IDLE_SECONDS, initializer=os.dup2, initargs=(2, 1))
-    _process_pools.add(pool)
     tasks, unfinished = itertools.tee(tasks)
     try:
         for future in _submitted(pool, tasks, depth):
@@ -118,12 +104,9 @@ def _in_processes(
             "A worker process died: it was killed, ran out of memory or crashed."
             f" {RESUME} Fewer --jobs need less memory."
         ) from None
-    except ShutdownExecutorError:
-        raise SetupError(f"The fits were stopped. {RESUME}") from None
     except (PicklingError, BrokenExecutor):  # as for a notebook's function under `functools.cache`
         log.info("The model cannot be sent to other processes, so it is fitted on one core.")
     finally:
-        _process_pools.discard(pool)
         pool.shutdown(kill_workers=True)
     yield from (task() for task in unfinished)
 

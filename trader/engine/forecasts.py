@@ -109,11 +109,11 @@ def _slot_forecasts(
     start, end = plan.start, len(plan.panel)
     values = np.full((end - start, steps, len(slot.symbols)), np.nan)
     failures = np.full(end - start, None)
-    seconds = 0.0
+    seconds = []
     spans = zip(plan.fit_rows, [*plan.fit_rows[1:], end], read_fits(database, keys), strict=True)
     for fitted, replaced, stored in spans:
         first = max(fitted, start)
-        seconds += stored.seconds
+        seconds.append(stored.seconds)
         if stored.data is None:
             failures[first - start : replaced - start] = f"{FIT_FAILED}{stored.error}"
             continue
@@ -121,7 +121,8 @@ def _slot_forecasts(
         values[first - start : replaced - start] = slot.model.forecast_each(
             load_fit(stored.kind, stored.data), known, replaced - first, steps
         )
-    return values, failures, seconds
+    # The median, because each worker's first fit also loads or compiles the model's code.
+    return values, failures, len(seconds) * float(np.median(seconds))
 
 
 def _staleness(plan: Plan, symbols: list[str]) -> NDArray[np.object_]:

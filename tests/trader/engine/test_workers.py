@@ -6,8 +6,8 @@ import subprocess
 import sys
 import sysconfig
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from itertools import accumulate, chain, cycle
 from pathlib import Path
 
 import numpy as np
@@ -108,16 +108,6 @@ def test_a_killed_worker_is_a_clear_error(cli):
     assert stored_fits() == 0
 
 
-def test_workers_that_hang_can_be_ended_from_another_thread():
-    config = forecaster("open('hanging', 'w').close(); __import__('time').sleep(600)")
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(trader.backtest, config, jobs=2)
-        while not (Path("hanging").exists() or running.done()):
-            time.sleep(0.05)
-        executors.kill_worker_processes()
-        assert "fits were stopped" in str(running.exception(timeout=60))
-
-
 @pytest.mark.parametrize(
     ("forecast", "second_step"),
     [
@@ -192,3 +182,10 @@ def test_a_cluster_with_no_workers_another_version_or_no_scheduler_is_refused(mo
         monkeypatch.setattr(executors, "CONNECT_SECONDS", 2)
         with pytest.raises(trader.ModelError, match=r"cluster at .* failed"):
             sweep(forecaster(f"os.kill({scheduler.pid}, 9)"))
+
+
+def test_compiling_during_the_first_fit_is_not_counted_as_the_time_to_fit(monkeypatch):
+    readings = accumulate(chain([0, 30], cycle([0, 1])))
+    monkeypatch.setattr(time, "thread_time", lambda: next(readings))
+    result = trader.backtest(quick(), FRAMES, db=None)
+    assert result.summary["fit_seconds"] == result.fits > 2
