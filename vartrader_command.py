@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from pathlib import Path
 
 PACKAGES = ("models", "storage", "strategies", "trader")
@@ -20,6 +21,8 @@ def main() -> None:
             os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors
         )
         os.dup2(2, 1)
+    # Python 3.12 and later object to backtrader's docstrings, if it was installed uncompiled.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*backtrader")
     sys.path.sort(key=_hides_a_package)
 
     from trader.cli.app import run
