@@ -8,15 +8,25 @@ from typer import Argument, Option
 DEFAULT_DB = Path("trader.db")
 
 Config = Annotated[
-    Path | None, Argument(help="A TOML config. Without one, the bundled sample is used.")
+    Path | None,
+    Argument(
+        metavar="CONFIG",
+        help="A TOML config. Without one, a bundled sample of two US indices is used.",
+    ),
 ]
 Overrides = Annotated[
     list[str] | None,
-    Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting. Repeatable."),
+    Option(
+        "--set",
+        metavar="SECTION.KEY=VALUE",
+        help="Change a setting, as in model.lags=2. Repeatable.",
+    ),
 ]
-Jobs = Annotated[int | None, Option("--jobs", min=1, help="Cores to use. Default: all.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", metavar="N", min=1, help="Cores to use. Default: all.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
-DatabasePath = Annotated[Path, Option("--db", help="The SQLite database.")]
+DatabasePath = Annotated[Path, Option("--db", metavar="FILE", help="The database of stored runs.")]
 RunName = Annotated[
     str, Argument(metavar="RUN", help="A run's id or name, or a paper account's name.")
 ]

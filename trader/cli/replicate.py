@@ -17,7 +17,12 @@ Prices = Annotated[
     ),
 ]
 
-ONE_DRAW = " [one random draw: expect a likeness, not a match]"
+INTRODUCTION = (
+    "Each column headed paper has the published value of the column before it. A score is the"
+    " information complexity (ICOMP) of a model, where lower is better, and a size is its number of"
+    " coefficients. The subset model keeps some terms, and the full model all of them."
+)
+ONE_DRAW = " [one random draw: expect similar values, not the same]"
 
 
 def replicate(prices: Prices = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
@@ -34,18 +39,23 @@ def replicate(prices: Prices = None, jobs: Jobs = None, as_json: AsJson = False)
     if as_json:
         print_json({name: section.as_json() for name, section in sections.items()})
         return
+    print_text(INTRODUCTION)
+    print_text()
     for section in sections.values():
         print_text(section.title + (ONE_DRAW if section.one_draw else ""), "bold")
         print_text(section.note)
-        header = ["paper" if name.startswith("paper_") else name for name in section.columns]
         forms = section.columns.values()
-        print_table(
-            [name.replace("_pct", " %").replace("_", " ") for name in header],
+        rows = [
             [
-                [
-                    "" if cell is None else format(cell, form)
-                    for cell, form in zip(row, forms, strict=True)
-                ]
-                for row in section.rows
-            ],
-        )
+                "" if cell is None else format(cell, form)
+                for cell, form in zip(row, forms, strict=True)
+            ]
+            for row in section.rows
+        ]
+        print_table([_heading(name) for name in section.columns], rows)
+
+
+def _heading(column: str) -> str:
+    if column.startswith("paper_"):
+        return "paper"
+    return column.replace("saturated", "full model").replace("_pct", " %").replace("_", " ")

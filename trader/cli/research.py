@@ -1,20 +1,13 @@
 """The commands that fit models to a config's data."""
 
-import logging
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from trader.cli.options import DEFAULT_DB, AsJson, Config, DatabasePath, Jobs, OpenReport, Overrides
+from trader.cli.runs import print_run
 from trader.core.errors import InputError
-
-if TYPE_CHECKING:
-    from trader.results.run import RunResult
-    from trader.runlog.side_by_side import SideBySide
-
-log = logging.getLogger("trader")
 
 
 def backtest(
@@ -33,7 +26,7 @@ def backtest(
     from trader.research.backtest import backtest
 
     result = backtest(read_config(config, overrides), db=db, jobs=jobs)
-    _finish(result, [str(result.run)], as_json, db, open_report)
+    print_run(result, [str(result.run)], as_json, db, open_report)
 
 
 def sweep(
@@ -45,7 +38,8 @@ def sweep(
         ),
     ] = None,
     cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Fit on this Dask scheduler's workers.")
+        str | None,
+        Option(metavar="ADDRESS", help="Fit the models on the Dask cluster with this scheduler."),
     ] = None,
     overrides: Overrides = None,
     jobs: Jobs = None,
@@ -55,8 +49,8 @@ def sweep(
 ) -> None:
     """Backtest every combination of some settings.
 
-    It then tests whether the best of them is better than luck. For example:
-    trader sweep --vary schedule.window=60,250
+    It then tests whether the best of them is better than luck. Without --vary, it tries
+    several window lengths and retraining intervals.
     """
     from trader.config.overrides import parse_values, split_assignment
     from trader.config.reader import read_config
@@ -66,32 +60,40 @@ def sweep(
     for key, values in map(split_assignment, vary or []):
         axes.setdefault(key, []).extend(parse_values(values))
     result = sweep(read_config(config, overrides), vary=axes, db=db, jobs=jobs, cluster=cluster)
-    _finish(result, [str(result.run)], as_json, db, open_report)
+    print_run(result, [str(result.run)], as_json, db, open_report)
 
 
 def compare(
     subjects: Annotated[
         list[str] | None,
         Argument(
-            metavar="[CONFIG | RUN RUN...]",
+            metavar="CONFIG|RUN",
             help="A TOML config whose models to compare, or two or more stored runs.",
         ),
     ] = None,
     models: Annotated[
-        str, Option(help="Models, separated by commas: var,{kind=arma,order=[1,0]}.")
+        str, Option(metavar="A,B", help="Model kinds, or tables such as {kind=var,lags=1}.")
     ] = "subset-var,var,arma",
-    horizons: Annotated[str, Option(help="Periods ahead at which errors are measured.")] = "1,5,20",
+    horizons: Annotated[
+        str, Option(metavar="A,B", help="How many periods ahead errors are measured.")
+    ] = "1,5,20",
     overrides: Overrides = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
     open_report: OpenReport = False,
 ) -> None:
-    """Compare models on the same dates, or stored runs."""
+    """Compare models on the same dates, or stored runs.
+
+    Given a config, it backtests each of --models and ranks their forecasts. Given stored runs, it
+    sets their settings and results side by side.
+    """
     if subjects and len(subjects) > 1:
         if overrides:
             raise InputError("--set changes a config. Stored runs are compared as they are.")
-        _compare_runs(subjects, as_json, db, open_report)
+        from trader.runlog.side_by_side import compare_runs
+
+        print_run(compare_runs(*subjects, db=db), subjects, as_json, db, open_report)
         return
     config = Path(subjects[0]) if subjects else None
     from trader.config.overrides import parse_values
@@ -105,24 +107,4 @@ def compare(
         db=db,
         jobs=jobs,
     )
-    _finish(result, [str(result.run)], as_json, db, open_report)
-
-
-def _compare_runs(names: list[str], as_json: bool, db: Path, open_report: bool) -> None:
-    from trader.runlog.side_by_side import compare_runs
-
-    _finish(compare_runs(*names, db=db), names, as_json, db, open_report)
-
-
-def _finish(
-    result: "RunResult | SideBySide", names: list[str], as_json: bool, db: Path, open_report: bool
-) -> None:
-    from trader.cli.output import print_result, print_text
-    from trader.cli.runs import write_report
-
-    print_result(result, as_json)
-    if open_report:
-        log.info("Wrote %s", write_report(result, None, open_report=True))
-    elif not as_json:
-        where = [] if db == DEFAULT_DB else ["--db", str(db)]
-        print_text(f"Charts: trader report {shlex.join([*names, *where])} --open")
+    print_run(result, [str(result.run)], as_json, db, open_report)

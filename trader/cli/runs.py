@@ -1,5 +1,7 @@
 """The commands that read stored runs."""
 
+import logging
+import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,19 +15,27 @@ if TYPE_CHECKING:
     from trader.results.run import RunResult
     from trader.runlog.side_by_side import SideBySide
 
+log = logging.getLogger("trader")
+
 
 def runs(
     where: Annotated[
         list[str] | None,
         Argument(
-            metavar="[FILTER]...",
+            metavar="FILTER",
             help="A word to search for, or key=value, as in kind=sweep or model.lags=2.",
         ),
     ] = None,
     sort: Annotated[
-        str | None, Option(metavar="COLUMN", help="Such as sharpe; -sharpe puts the highest first.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="A column of --json, such as sharpe. -sharpe puts the highest first.",
+        ),
     ] = None,
-    cells: Annotated[bool, Option("--cells", help="List the backtests within sweeps too.")] = False,
+    cells: Annotated[
+        bool, Option("--cells", help="Also list the backtests within sweeps and comparisons.")
+    ] = False,
     as_json: AsJson = False,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
@@ -78,7 +88,7 @@ def _description(run: dict[str, Any]) -> str:
 
 def name(
     run: RunName,
-    name: Annotated[str, Argument(help='The new name. "" removes it.')],
+    name: Annotated[str, Argument(metavar="NAME", help='The new name. "" removes it.')],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Name a run. The name then works wherever its id does."""
@@ -93,7 +103,9 @@ def name(
 
 def note(
     run: RunName,
-    text: Annotated[str, Argument(help='It replaces any earlier note. "" removes it.')],
+    text: Annotated[
+        str, Argument(metavar="TEXT", help='It replaces any earlier note. "" removes it.')
+    ],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Keep a note with a run."""
@@ -134,13 +146,15 @@ def export(
     run: RunName,
     table: Annotated[
         str,
-        Argument(help="Such as signals, trades, pnl, models, prices, cells or orders."),
+        Argument(
+            metavar="TABLE",
+            help="signals, trades, pnl (daily equity and cash), models or prices. A sweep also has"
+            " cells (one row per backtest), a comparison accuracy, and an account orders.",
+        ),
     ],
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Print one of a run's tables as CSV."""
-    import logging
-
     from trader.analysis.wording import SAME_CLOSE
     from trader.cli.output import print_csv
     from trader.runlog.lookup import load
@@ -148,12 +162,12 @@ def export(
     result = load(run, db=db)
     print_csv(result.table(table))
     if result.settings.trading.fill == "same-close":
-        logging.getLogger("trader").warning(SAME_CLOSE)
+        log.warning(SAME_CLOSE)
 
 
 def report(
     runs: Annotated[
-        list[str], Argument(metavar="RUN...", help="A run or account, or several to compare.")
+        list[str], Argument(metavar="RUN", help="A run or account, or several to compare.")
     ],
     output: Annotated[
         Path | None, Option("--output", "-o", help="The file to write. Default: report-RUN.html.")
@@ -167,6 +181,20 @@ def report(
 
     result = load(runs[0], db=db) if len(runs) == 1 else compare_runs(*runs, db=db)
     print(f"Wrote {write_report(result, output, open_report=open_report)}")
+
+
+def print_run(
+    result: "RunResult | SideBySide", names: list[str], as_json: bool, db: Path, open_report: bool
+) -> None:
+    """Print a new result, and then open its report or say how to. `names` find it again."""
+    from trader.cli.output import print_result, print_text
+
+    print_result(result, as_json)
+    if open_report:
+        log.info("Wrote %s", write_report(result, None, open_report=True))
+    elif not as_json:
+        where = [] if db == DEFAULT_DB else ["--db", str(db)]
+        print_text(f"Charts: trader report {shlex.join([*names, *where])} --open")
 
 
 def write_report(

@@ -39,10 +39,10 @@ class PaperWindow(NamedTuple):
     gains: Floats
 
     @classmethod
-    def of(cls, closes: pd.DataFrame, honest: bool = False) -> "PaperWindow":
-        """The paper divides a change by that day's close; `honest` by the close before it."""
+    def of(cls, closes: pd.DataFrame, by_previous_close: bool = False) -> "PaperWindow":
+        """The paper divides a change by that day's close; the usual divisor is the close before."""
         changes = closes.diff().iloc[1:]
-        gains = changes["SPX"] / closes["SPX"].shift(1 if honest else 0).iloc[1:]
+        gains = changes["SPX"] / closes["SPX"].shift(int(by_previous_close)).iloc[1:]
         return cls(changes, gains.to_numpy()[LAGS:])
 
     @property
@@ -60,8 +60,8 @@ class PaperWindow(NamedTuple):
         return self.summed(np.sign(regressors @ coefficients[TARGET]))
 
 
-def table1(panel: PaperWindow) -> ReplicatedTable:
-    correlation = panel.training.corr()
+def table1(window: PaperWindow) -> ReplicatedTable:
+    correlation = window.training.corr()
     pairs = zip(itertools.combinations(SYMBOLS, 2), printed.CORRELATIONS, strict=True)
     rows = [(f"{a}-{b}", correlation.loc[a, b], paper) for (a, b), paper in pairs]
     gap = max(abs(ours - paper) for _, ours, paper in rows)
@@ -74,22 +74,22 @@ def table1(panel: PaperWindow) -> ReplicatedTable:
     )
 
 
-def table7(panel: PaperWindow, honest: PaperWindow) -> ReplicatedTable:
-    score, coefficients = fit_mask(paper_model().prepare(panel.training)[2], PRINTED_MASK)
+def table7(window: PaperWindow, usual: PaperWindow) -> ReplicatedTable:
+    score, coefficients = fit_mask(paper_model().prepare(window.training)[2], PRINTED_MASK)
     paper = PRINTED_COEFFICIENTS.stack().dropna()
     ours = coefficients[PRINTED_MASK]
-    gains, paper_best = panel.traded(coefficients), printed.BEST_SEVEN[0]
+    gains, paper_best = window.traded(coefficients), printed.BEST_SEVEN[0]
     gap = float(np.abs(ours - paper.to_numpy()).max())
     return ReplicatedTable(
-        "Table 7: the paper's mask, estimated again",
+        "Table 7: the paper's chosen terms, estimated again",
         {"equation": "", "term": "", "coefficient": ".3f", "paper_coefficient": ".3f"},
         [(*name, value, theirs) for (name, theirs), value in zip(paper.items(), ours, strict=True)],
         f"The largest gap is {gap:.3f}. Score {score:.2f} (paper: {paper_best[0]:.2f}).\n"
         f"In and out of sample, the model gains {_pair(gains)} (paper: {_pair(paper_best[1:])}) "
-        f"and the index {_pair(panel.summed(1.0))} (paper: {_pair(printed.INDEX_GAINS)}).\n"
+        f"and the index {_pair(window.summed(1.0))} (paper: {_pair(printed.INDEX_GAINS)}).\n"
         "The paper divides each change by that day's close, which flatters shorts. By the previous "
-        f"close, the model gains {_pair(honest.traded(coefficients))} and the index "
-        f"{_pair(honest.summed(1.0))}.\nAll gains here are before costs, and trade at the close "
+        f"close, the model gains {_pair(usual.traded(coefficients))} and the index "
+        f"{_pair(usual.summed(1.0))}.\nAll gains here are before costs, and trade at the close "
         "that gave the signal, which nobody can do.",
         headline={"score": score, "largest_gap": gap} | dict(zip(GAINS, gains, strict=True)),
     )
@@ -99,17 +99,17 @@ def _pair(gains: tuple[float, float]) -> str:
     return f"{gains[0]:+.2f}% and {gains[1]:+.2f}%"
 
 
-def _replicate(panel: PaperWindow, criterion: str, count: int, each: Mapper) -> list[SubsetFit]:
+def _replicate(window: PaperWindow, criterion: str, count: int, each: Mapper) -> list[SubsetFit]:
     """Fits of the paper's genetic algorithm from `count` seeds, best first."""
     models = [paper_model(criterion=criterion, seed=seed) for seed in range(count)]
-    return sorted(each(lambda model: model.fit(panel.training), models), key=lambda fit: fit.score)
+    return sorted(each(lambda model: model.fit(window.training), models), key=lambda fit: fit.score)
 
 
 def table8_and_spread(
-    panel: PaperWindow, sizes: Sizes, each: Mapper
+    window: PaperWindow, sizes: Sizes, each: Mapper
 ) -> tuple[ReplicatedTable, ReplicatedTable]:
-    fits = _replicate(panel, "icomp-misp-peu", sizes.replications, each)
-    gains = np.array([panel.traded(fit.coefficient_matrix()) for fit in fits])
+    fits = _replicate(window, "icomp-misp-peu", sizes.replications, each)
+    gains = np.array([window.traded(fit.coefficient_matrix()) for fit in fits])
     ours = np.column_stack(([fit.score for fit in fits], gains))
     at_pole = sum(len(fit.positions) == PRINTED_MASK.sum() for fit in fits)
     columns = {"score": ".2f"} | GAINS
@@ -121,12 +121,13 @@ def table8_and_spread(
             for pair in zip(ours, printed.BEST_SEVEN, strict=False)
         ],
         f"{at_pole} of {len(fits)} runs end at the paper's {PRINTED_MASK.sum()} coefficients: "
-        "just past the pole of the printed bias term, which picks that size whatever the data.",
+        "the criterion as printed divides by zero just below that size, and so picks it whatever "
+        "the data.",
         one_draw=True,
         headline={"runs_at_pole": at_pole},
     )
 
-    beat, lost = 100 * (gains > panel.summed(1.0)).mean(axis=0), 100 * (gains < 0).mean(axis=0)
+    beat, lost = 100 * (gains > window.summed(1.0)).mean(axis=0), 100 * (gains < 0).mean(axis=0)
     shares = (float(beat[0]), float(beat[1]), float(lost[1]))
     quantiles = {"lowest": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "highest": 1}
     spread = ReplicatedTable(
@@ -143,8 +144,8 @@ def table8_and_spread(
     return table8, spread
 
 
-def table9(panel: PaperWindow, sizes: Sizes) -> ReplicatedTable:
-    mse = one_step_mse(paper_model(), panel.training, PRINTED_MASK, sizes.draws)[:, TARGET]
+def table9(window: PaperWindow, sizes: Sizes) -> ReplicatedTable:
+    mse = one_step_mse(paper_model(), window.training, PRINTED_MASK, sizes.draws)[:, TARGET]
     subset, saturated = mse.mean(axis=0)
     return ReplicatedTable(
         "Table 9: bootstrap mean squared errors for the S&P 500",
@@ -161,41 +162,42 @@ def table9(panel: PaperWindow, sizes: Sizes) -> ReplicatedTable:
 
 
 def searches(
-    panel: PaperWindow, sizes: Sizes, each: Mapper
+    window: PaperWindow, sizes: Sizes, each: Mapper
 ) -> tuple[ReplicatedTable, ReplicatedTable]:
     """Our search of the printed criterion, with our default beside it; and both searches of AIC."""
     ours = {"search": "memetic", "effort": sizes.effort}
     models = [paper_model(**ours), paper_model(criterion="aic", **ours)]
-    best, best_aic = each(lambda model: model.fit(panel.training), models)
-    plain_aic = _replicate(panel, "aic", sizes.aic_replications, each)[0]
-    default = plain_model().fit(panel.training)
+    best, best_aic = each(lambda model: model.fit(window.training), models)
+    plain_aic = _replicate(window, "aic", sizes.aic_replications, each)[0]
+    default = plain_model().fit(window.training)
 
     def row(name: str, fit: SubsetFit) -> tuple[Cell, ...]:
-        return name, fit.score, len(fit.positions), *panel.traded(fit.coefficient_matrix())
+        return name, fit.score, len(fit.positions), *window.traded(fit.coefficient_matrix())
 
     columns = {"model": "", "score": ".2f", "size": "d"} | GAINS
     paper_score, *paper_gains = printed.BEST_SEVEN[0]
     search = ReplicatedTable(
-        "Our search of the printed criterion",
+        "Our search, on the criterion as the paper prints it",
         columns,
         [
             ("paper, best of 100", paper_score, int(PRINTED_MASK.sum()), *paper_gains),
             row("our search", best),
             row("our default criterion", default),
         ],
-        "The default criterion has no pole and scales the data, so its score is not comparable. "
+        "Our default criterion scales the data and favours no size, so its score is not "
+        "comparable. "
         "Where it leaves the S&P 500's equation empty, it stays flat and gains nothing.",
         headline={"score": best.score, "size": len(best.positions)},
     )
     aic = ReplicatedTable(
-        "The size of AIC's model",
+        "The size of the best model by Akaike's criterion (AIC)",
         columns,
         [
             ("paper, best of 100", None, printed.AIC_SIZE, None, None),
             row(f"the paper's algorithm, best of {sizes.aic_replications}", plain_aic),
             row("our search", best_aic),
         ],
-        "The plain algorithm starts from about 93 terms and stops short of AIC's minimum, so the "
+        "The paper's algorithm starts from about 93 terms and stops short of AIC's minimum, so the "
         "size that it ends at depends on details of it that the paper leaves open.",
         one_draw=True,
         headline={"size": len(plain_aic.positions)},

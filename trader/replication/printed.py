@@ -15,7 +15,7 @@ CORRELATIONS = [
     -0.179,
 ]
 
-# Section 5.1. One row an equation; the columns are both series at lag 1, then at lag 2.
+# Section 5.1. One row per equation; the columns are both series at lag 1, then at lag 2.
 TRUE_COEFFICIENTS = [[-0.2800, 0.0215, -0.2785, -0.4081], [-0.5496, 0.2854, -0.0144, 0.1809]]
 TRUE_COVARIANCE = [[0.09, 0.05], [0.05, 0.04]]
 

@@ -16,16 +16,17 @@ def replicate_paper(
     closes: pd.DataFrame, sizes: Sizes, jobs: int | None = None
 ) -> dict[str, ReplicatedTable]:
     """The sections in the paper's order. They are seeded, and do not depend on `jobs`."""
-    panel, honest = market.PaperWindow.of(closes), market.PaperWindow.of(closes, honest=True)
-    sections = {"table1": market.table1(panel), "table3": simulation.table3()}
+    window = market.PaperWindow.of(closes)
+    usual = market.PaperWindow.of(closes, by_previous_close=True)
+    sections = {"table1": market.table1(window), "table3": simulation.table3()}
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         log.info("Simulating Tables 4 to 6")
         sections["table4"] = simulation.table4(sizes, pool.map)
         sections["table5"], sections["table6"] = simulation.tables5_and_6(sizes, pool.map)
         log.info("Running the paper's genetic algorithm %d times", sizes.replications)
-        sections["table7"] = market.table7(panel, honest)
-        sections["table8"], sections["spread"] = market.table8_and_spread(panel, sizes, pool.map)
-        sections["table9"] = market.table9(panel, sizes)
+        sections["table7"] = market.table7(window, usual)
+        sections["table8"], sections["spread"] = market.table8_and_spread(window, sizes, pool.map)
+        sections["table9"] = market.table9(window, sizes)
         log.info("Running our own search")
-        sections["search"], sections["aic"] = market.searches(panel, sizes, pool.map)
+        sections["search"], sections["aic"] = market.searches(window, sizes, pool.map)
     return sections

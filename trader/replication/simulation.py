@@ -47,7 +47,7 @@ def table3() -> ReplicatedTable:
         ]
     columns = {"rows": "d", "equation": "", "term": ""}
     return ReplicatedTable(
-        "Table 3: estimates with the true mask",
+        "Table 3: estimates when the true terms are known",
         columns | dict.fromkeys(["true", "estimate", "paper_estimate"], ".3f"),
         rows,
         "Both sets of estimates scatter around the true values, less so with more rows.",
@@ -99,7 +99,7 @@ def table4(sizes: Sizes, each: Mapper) -> ReplicatedTable:
         "Table 4: how often each criterion picks the true model, of size 4",
         columns | {"size": ".2f", "paper_size": ".2f"},
         rows,
-        f"{sizes.simulations:,} simulations a row. The largest gap is {max(gaps):.1f} points.",
+        f"{sizes.simulations:,} simulations per row. The largest gap is {max(gaps):.1f} points.",
         headline={"largest_gap": max(gaps)},
     )
 
@@ -118,7 +118,7 @@ def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[ReplicatedTable, Replicat
         dict.fromkeys(["score", "paper_score", "saturated", "paper_saturated"], ".2f")
         | dict.fromkeys(["dropped_pct", "paper_dropped_pct"], ".1f"),
         rows,
-        "Each score is of another sample, so the lowest mark the quietest samples.",
+        "Each score comes from a different sample, so the quietest samples score lowest.",
         one_draw=True,
     )
 
@@ -132,7 +132,7 @@ def tables5_and_6(sizes: Sizes, each: Mapper) -> tuple[ReplicatedTable, Replicat
             (step, *np.column_stack((mse[step - 1].ravel(), paper)).ravel())
             for step, paper in printed.SIMULATION_MSE.items()
         ],
-        "The level is that sample's residual variance; the saturated model adds a few percent.",
+        "Most of the error is that sample's residual variance; the full model adds a few percent.",
         one_draw=True,
     )
     return table5, table6

@@ -2,14 +2,15 @@
 
 from storage.database import DEFAULT_DB, Database, DatabaseSource
 from trader.config.reader import ConfigSource, read_config
-from trader.data.dataset import build_dataset
+from trader.data.dataset import Dataset, build_dataset
 from trader.data.sources import Prices, load_listings
 from trader.engine.executors import Workers
 from trader.engine.fitting import Fitter
 from trader.engine.forecasts import forecast
 from trader.engine.plan import checked_plan
 from trader.results.backtest import Result
-from trader.results.saving import store_backtest
+from trader.results.judging import save_missing_evidence
+from trader.results.saving import store_run, trading_task
 
 
 def backtest(
@@ -35,10 +36,17 @@ def backtest(
     settings = read_config(config, model=model).settings()
     with Database(db) as database:
         dataset = build_dataset(load_listings(settings, database, prices), settings)
-        plan = checked_plan(dataset.settings, dataset.panel, settings.trading.start)
-        fitter = Fitter(database, [plan], Workers(jobs))
-        fitter.finish()
-        run, history = store_backtest(
-            database, "backtest", plan, forecast(plan, database), dataset.notes
-        )
-        return Result(database, run, fitter.computed, fitter.cached, history)
+        return run_backtest(database, dataset, jobs)
+
+
+def run_backtest(
+    database: Database, dataset: Dataset, jobs: int | None, held_out_by: int | None = None
+) -> Result:
+    """`backtest`, on aligned prices. `held_out_by` is the run whose hold-out this one tests."""
+    plan = checked_plan(dataset.settings, dataset.panel, dataset.settings.trading.start)
+    fitter = Fitter(database, [plan], Workers(jobs))
+    fitter.finish()
+    traded = trading_task(plan, forecast(plan, database), dataset.notes)()
+    save_missing_evidence(database)
+    run = store_run(database, "backtest", plan, traded, held_out_by)
+    return Result(database, run, fitter.computed, fitter.cached, traded.history)

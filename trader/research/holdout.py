@@ -11,14 +11,10 @@ from trader.core.errors import InputError
 from trader.data.dataset import build_dataset
 from trader.data.panel import Panel
 from trader.data.sources import Prices, load_listings
-from trader.engine.executors import Workers
-from trader.engine.fitting import Fitter
-from trader.engine.forecasts import forecast
-from trader.engine.plan import checked_plan
+from trader.research.backtest import run_backtest
 from trader.results.backtest import Result
 from trader.results.judging import judged
 from trader.results.run import RunResult
-from trader.results.saving import store_backtest
 
 # A vendor may have revised a few days since, and rescaled the rest.
 LEAST_MATCH, SAME_RETURN = 0.9, 1e-4
@@ -54,13 +50,7 @@ def holdout(
             )
         dataset = build_dataset(load_listings(settings, database, prices), settings)
         _check_continues(tried, dataset.panel)
-        plan = checked_plan(dataset.settings, dataset.panel, settings.trading.start)
-        fitter = Fitter(database, [plan], Workers(jobs))
-        fitter.finish()
-        look, history = store_backtest(
-            database, "backtest", plan, forecast(plan, database), dataset.notes, tried.run
-        )
-        return Result(database, look, fitter.computed, fitter.cached, history)
+        return run_backtest(database, dataset, jobs, held_out_by=tried.run)
 
 
 def _tried_run(database: Database, name: int | str) -> RunRow:

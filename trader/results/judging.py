@@ -1,18 +1,17 @@
 """Gives stored runs their verdict, against the trials that the database holds today."""
 
-from collections.abc import Sequence
-
 from storage import runs, trials
 from storage.database import Database, Transaction
 from storage.runs import RunRow
 from trader.analysis import verdict
 from trader.analysis.significance import Z_95, deflated_sharpe
 from trader.analysis.verdict import GRIDS, Summary
+from trader.text.progress import track
 
 CONTENDERS = ("best", "strongest")
 
 
-def judged(transaction: Transaction, rows: Sequence[RunRow]) -> list[RunRow]:
+def judged(transaction: Transaction, rows: list[RunRow]) -> list[RunRow]:
     """The same runs, with `finding`, `trials` and what follows from them in each summary.
 
     It writes nothing. Only an account, or a run from before there was evidence to store, has its
@@ -37,19 +36,21 @@ def judged(transaction: Transaction, rows: Sequence[RunRow]) -> list[RunRow]:
 def save_missing_evidence(database: Database) -> None:
     """Store what `judged` would otherwise work out again for each run of an earlier version."""
     with database.read() as transaction:
-        old = _completed(transaction, runs.runs_without(transaction, "evidence"))
+        old = runs.runs_without(transaction, "evidence")
+        old = _completed(transaction, old, progress="Judging earlier runs")
     if old:
         with database.write() as transaction:
             for row in old:
                 runs.update_run(transaction, row.id, summary=row.summary)
 
 
-def _completed(transaction: Transaction, rows: Sequence[RunRow]) -> Sequence[RunRow]:
+def _completed(transaction: Transaction, rows: list[RunRow], progress: str = "") -> list[RunRow]:
     if all(map(verdict.is_complete, rows)):
         return rows
     from trader.results.evidence import Completer  # It needs pandas, which a list of runs does not.
 
-    return list(map(Completer(transaction).completed, rows))
+    completed = map(Completer(transaction).completed, rows)
+    return list(track(completed, len(rows), progress) if progress else completed)
 
 
 def _deflated(sweep: RunRow, best: RunRow, count: int) -> Summary:

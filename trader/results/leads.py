@@ -20,7 +20,7 @@ KEY = (
     " accepted. A lead needs 0.05 or less.",
 )
 TIMINGS = {
-    "tradable": "the tradable part of the move comes after an order could fill."
+    "tradable": "the part of the effect in brackets comes after an order could fill."
     " Costs are not counted.",
     "overnight": "the follower has moved by the time that an order could fill.",
     "untradable": "the follower has no open that an order could get, and the move is over by the"
@@ -96,17 +96,16 @@ class Leads(Readable):
         return Page(title, self.verdict(), [self.table(shown)], notes + self.data_notes)
 
     def table(self, leads: pd.DataFrame) -> Table:
-        header = ["Leader", "Follower", "Timing", "When", "Lag", "Effect", "Tradable part"]
-        header += ["q-value", "Share of windows"]
+        header = ["Leader", "Follower", "Timing", "When", "Lag", "Effect", "q-value"]
+        header.append("Share of windows")
         rows = [
             [
                 lead.leader,
                 lead.follower,
-                lead.timing,
+                lead.timing + f" ({_bps(lead.tradable_bps)})" * (lead.timing == "tradable"),
                 _when(lead.since, lead.until),
                 str(lead.lag),
                 _bps(lead.effect_bps),
-                _bps(lead.tradable_bps) if lead.timing == "tradable" else "-",
                 p_value(lead.q_value),
                 percent(self._share_above_noise(lead.leader, lead.follower), 0),
             ]

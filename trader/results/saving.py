@@ -19,7 +19,6 @@ from trader.data.panel import Panel
 from trader.engine.forecasts import Forecasts
 from trader.engine.plan import Plan
 from trader.engine.trading import ledger_history, trade
-from trader.results.judging import save_missing_evidence
 
 
 class TradedRun(NamedTuple):
@@ -52,26 +51,12 @@ def _traded(
     return TradedRun(history, summarize(Portfolio(settings, panel, history)) | extras)
 
 
-def store_backtest(
-    database: Database,
-    kind: Kind,
-    plan: Plan,
-    forecasts: Forecasts,
-    notes: list[str],
-    held_out_by: int | None = None,
-) -> tuple[RunRow, DailyRows]:
-    """Trade the forecasts, and store the run."""
-    traded = trading_task(plan, forecasts, notes)()
-    save_missing_evidence(database)
-    return store_run(database, kind, plan, traded, held_out_by), traded.history
-
-
 def store_run(
     database: Database, kind: Kind, plan: Plan, traded: TradedRun, held_out_by: int | None = None
 ) -> RunRow:
     """Store the whole run and its trial in one transaction.
 
-    `held_out_by` is the run whose hold-out this one looks at. Every look is a trial of its own.
+    `held_out_by` is the run whose hold-out this one tests. Each such test is a trial of its own.
     """
     settings, (history, summary) = plan.settings, traded
     key, span = result_key(plan), (summary["first_day"], summary["last_day"])
@@ -82,7 +67,7 @@ def store_run(
         columns = provenance(transaction, plan)
         run = runs.add_run(transaction, kind, settings.name, key=key, summary=summary, **columns)
         runs.add_history(transaction, run.id, history)
-        trial = f"look {run.id}" if held_out_by else key
+        trial = f"look {run.id}" if held_out_by else trials.trial_key(transaction, run)
         trials.record_trial(transaction, trial, *span, look=bool(held_out_by))
     return run
 

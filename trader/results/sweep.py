@@ -85,12 +85,12 @@ class SweepResult(GridResult):
         yield (
             "p-value against cash",
             p_value(summary["spa_p_value"]),
-            "below 0.05, some combination beats cash, though market exposure is enough for that",
+            "if below 0.05, some combination beats cash, for which market exposure is enough",
         )
         yield (
             "p-value against the benchmark",
             p_value(summary["spa_p_value_buy_and_hold"]),
-            "below 0.05, some combination has a higher Sharpe ratio than the benchmark",
+            "if below 0.05, some combination has a higher Sharpe ratio than the benchmark",
         )
         yield (
             "Deflated Sharpe ratio",

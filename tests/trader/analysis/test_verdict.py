@@ -17,6 +17,7 @@ from tests.markets import quick, simulate, write_config
 from trader.analysis import significance
 from trader.analysis.alpha import untimed, z_score
 from trader.analysis.performance import sharpe_terms
+from trader.core.versions import library_versions
 
 FORMAT_0001 = Path(__file__).parents[2] / "storage" / "formats" / "0001.db.gz"
 
@@ -237,6 +238,16 @@ def test_runs_of_the_first_release_are_judged_and_keep_their_figures(cli):
         assert ("evidence" in summary) == ("metrics" in summary)
         if run_id in shown:
             assert json.loads(cli("show", run_id, "--json").out) == shown[run_id]
+
+
+def test_repeating_a_run_of_the_first_release_adds_no_trial(monkeypatch):
+    monkeypatch.setitem(library_versions(), "vartrader", "9.0")
+    Path("trader.db").write_bytes(gzip.decompress(FORMAT_0001.read_bytes()))
+    old = trader.load(trader.runs(cells=True, where="kind=cell")["run"][0])
+    again = trader.backtest(old.settings, old.prices)
+    assert again.summary["trials"] == old.summary["trials"]
+    other = trader.backtest(old.settings.changed("costs", slippage_bps=7), old.prices)
+    assert other.summary["trials"] == old.summary["trials"] + 1
 
 
 def test_a_run_whose_every_fit_failed_is_an_error(cli):

@@ -5,11 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from tests.shared import SHARED, needs_shared
-from trader.cli.replicate import replicate
 from trader.core.errors import InputError
 from trader.data import yahoo
 from trader.replication import market, simulation, table
@@ -35,15 +32,10 @@ def real_closes():
 
 
 @pytest.fixture
-def run(monkeypatch, closes, tmp_path):
+def run(cli, monkeypatch, closes):
     monkeypatch.setattr(table, "Sizes", SMALL)
-    closes.to_csv(tmp_path / "closes.csv")
-    app = typer.Typer()
-    app.command()(replicate)
-    prices = ["--prices", str(tmp_path / "closes.csv")]
-    return lambda *options: (
-        CliRunner().invoke(app, [*prices, *options], catch_exceptions=False).stdout
-    )
+    closes.to_csv("closes.csv")
+    return lambda *options: cli("replicate", "--prices", "closes.csv", *options).out
 
 
 def test_json_holds_every_table_and_does_not_depend_on_jobs(run):
@@ -59,7 +51,7 @@ def test_json_holds_every_table_and_does_not_depend_on_jobs(run):
 def test_text_shows_the_papers_numbers_and_marks_single_draws(run):
     text = run()
     assert "-4284.11" in text
-    assert "Table 3: estimates with the true mask [one random draw" in text
+    assert "Table 3: estimates when the true terms are known [one random draw" in text
 
 
 def test_without_a_file_the_closes_come_from_yahoo(monkeypatch, closes):
@@ -92,17 +84,17 @@ def test_table4_is_within_four_points_in_every_cell():
 
 @needs_shared
 def test_tables_1_7_and_9_match_the_paper(real_closes):
-    panel, honest = (
+    window, usual = (
         market.PaperWindow.of(real_closes),
-        market.PaperWindow.of(real_closes, honest=True),
+        market.PaperWindow.of(real_closes, by_previous_close=True),
     )
-    assert market.table1(panel).headline["largest_gap"] < 0.001
+    assert market.table1(window).headline["largest_gap"] < 0.001
     expected = {"score": -4284.11, "in_sample_pct": -3.14, "out_of_sample_pct": 17.14}
-    table7 = market.table7(panel, honest).headline
+    table7 = market.table7(window, usual).headline
     assert table7.pop("largest_gap") < 0.007
     assert table7 == pytest.approx(expected, abs=0.005)
-    assert honest.summed(1.0) == pytest.approx((0.28, -14.27), abs=0.005)
-    mse = market.table9(panel, Sizes()).headline
+    assert usual.summed(1.0) == pytest.approx((0.28, -14.27), abs=0.005)
+    mse = market.table9(window, Sizes()).headline
     assert mse == pytest.approx({"subset": 150, "saturated": 310}, rel=0.03)
 
 
