@@ -1,9 +1,8 @@
-"""Counts what the data screen does with real prices, clean and with one fault planted.
+"""Counts both errors of the data screen: sound prices that it stops, and faults that it misses.
 
 Run `python -m benchmarks.screening`. It needs `../shared/data`, and times nothing.
 """
 
-from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -11,11 +10,14 @@ import pandas as pd
 
 from tests.shared import SHARED
 from trader.data.files import read_price_file
+from trader.data.files.bars import BAR_COLUMNS
 from trader.data.screen import screen
 
 TRIALS_A_SYMBOL = 6
 BARS, ROW = 120, 100
 PRICES = ["open", "high", "low", "close", "adj_close"]
+LAYOUTS = {"all columns": BAR_COLUMNS, "no volume": PRICES, "closes": ["close"]}
+SIMULATED_SERIES, SIMULATED_BARS = 300, 3000
 
 Fault = Callable[[pd.DataFrame], None]
 
@@ -44,19 +46,24 @@ def false_dividend(share: float) -> Fault:
     return plant
 
 
-FAULTS = {
+PRICE_FAULTS = {
+    "close 10 times too high": scaled(["close", "adj_close"], 10),
+    "close 10% too high": scaled(["close", "adj_close"], 1.1),
+    "whole bar 8% too high": scaled(PRICES, 1.08),
+    "whole bar 30% too high": scaled(PRICES, 1.3),
+    "unlisted 10:1 split": split(10),
+    "unlisted 2:1 split": split(2),
+    "unlisted 3:2 split": split(1.5),
+    "unlisted 4:3 split": split(4 / 3),
+    "unlisted 5:4 split": split(1.25),
+}
+# These lie in columns that a file of closes does not have.
+EVENT_FAULTS = {
     "listed 2:1 split, not applied": split(2, 0),
     "listed 3:2 split, a row early": split(1.5, -1),
     "listed 1:10 split, a row late": split(0.1, 1),
     "Adj Close 10% too low": scaled(["adj_close"], 0.9),
     "Adj Close 2% too high": scaled(["adj_close"], 1.02),
-    "close 10 times too high": scaled(["close", "adj_close"], 10),
-    "close 10% too high": scaled(["close", "adj_close"], 1.1),
-    "whole bar 30% too high": scaled(PRICES, 1.3),
-    "unlisted 10:1 split": split(10),
-    "unlisted 2:1 split": split(2),
-    "unlisted 3:2 split": split(1.5),
-    "unlisted 5:4 split": split(1.25),
     "false dividend of 10%": false_dividend(0.1),
     "negative dividend of 1%": false_dividend(-0.01),
 }
@@ -66,43 +73,76 @@ def total_returns(bars: pd.DataFrame) -> pd.Series:
     return ((bars["close"] + bars["distribution"]) / bars["close"].shift()).iloc[1:]
 
 
-def outcomes(clean: pd.DataFrame, fault: Fault) -> list[str]:
-    """What a backtest of all the bars does, and an account on the evening of the fault."""
-    truth, found = total_returns(screen("", clean).bars), []
-    for rows, strict in ((BARS, False), (ROW + 1, True)):
+def only(bars: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return bars[columns].reindex(columns=BAR_COLUMNS)
+
+
+def caught(clean: pd.DataFrame, fault: Fault, columns: list[str]) -> dict[str, bool]:
+    """Whether a backtest, and an account on the evening of the fault, repair or stop it."""
+    truth, found = total_returns(screen("", only(clean, columns)).bars), {}
+    for user, rows in (("backtest", BARS), ("account", ROW + 1)):
         # As a vendor serves it: the latest Adj Close is the close.
         adjustment = clean["adj_close"] / clean["close"]
         damaged = clean.assign(adj_close=clean["adj_close"] / adjustment.iloc[rows - 1])
         fault(damaged)
-        result = screen("", damaged[:rows])
-        suspects = [each for each in result.suspects if strict or not each.strict_only]
-        right = np.allclose(total_returns(result.bars), truth[: rows - 1], atol=1e-3)
-        stopped = any(each.first >= clean.index[ROW - 1].date() for each in suspects)
-        verdict = "stopped" if stopped else "repaired" if right else "missed"
-        found.append(f"{'account' if strict else 'backtest'} {verdict}")
+        result = screen("", only(damaged[:rows], columns))
+        suspects = [each for each in result.suspects if user == "account" or not each.strict_only]
+        repaired = np.allclose(total_returns(result.bars), truth[: rows - 1], atol=1e-3)
+        found[user] = repaired or any(s.first >= clean.index[ROW - 1].date() for s in suspects)
     return found
+
+
+def shares_caught(samples: list[pd.DataFrame], faults: dict[str, Fault], layouts: dict) -> str:
+    shares = {
+        name: pd.concat(
+            {
+                layout: pd.DataFrame([caught(clean, fault, columns) for clean in samples]).mean()
+                for layout, columns in layouts.items()
+            }
+        )
+        for name, fault in faults.items()
+    }
+    return pd.DataFrame(shares).T.to_string(float_format="{:.1%}".format)
+
+
+def simulated_closes(volatility: float, rng: np.random.Generator) -> pd.DataFrame:
+    """A column per series: GARCH(1, 1) with Student's t shocks of 4 degrees of freedom."""
+    moves = rng.standard_t(4, (SIMULATED_BARS, SIMULATED_SERIES)) / np.sqrt(2)
+    variance = np.ones(SIMULATED_SERIES)
+    for day in moves:
+        day *= np.sqrt(variance)
+        variance = 0.02 + 0.08 * day**2 + 0.9 * variance
+    days = pd.bdate_range("2005-01-03", periods=SIMULATED_BARS)
+    return pd.DataFrame(100 * np.exp(volatility * moves.cumsum(axis=0)), days)
+
+
+def print_false_alarms(symbols: list[pd.DataFrame]) -> None:
+    print(f"{sum(map(len, symbols)):,} real bars of {len(symbols)} funds and stocks:")
+    for layout, columns in LAYOUTS.items():
+        suspects = [each for bars in symbols for each in screen("", only(bars, columns)).suspects]
+        refused = sum(not each.strict_only for each in suspects)
+        print(f"  {layout}: {refused} refused, {len(suspects)} held")
+    print(f"{SIMULATED_SERIES} simulated series of {SIMULATED_BARS:,} closes:")
+    for volatility in (0.01, 0.02, 0.03):
+        closes = simulated_closes(volatility, np.random.default_rng(0))
+        found = [screen("", only(closes[n].to_frame("close"), ["close"])).suspects for n in closes]
+        refused = np.mean([any(not each.strict_only for each in suspects) for suspects in found])
+        print(f"  {volatility:.0%} daily volatility: {refused:.1%} refused")
 
 
 def main() -> None:
     paths = [path for kind in ("etfs", "stocks") for path in (SHARED / "data" / kind).glob("*.csv")]
     symbols = [bars for path in sorted(paths) for bars in read_price_file(path).values()]
-    suspects = [each for bars in symbols for each in screen("", bars).suspects]
-    print(
-        f"{sum(map(len, symbols)):,} real bars of {len(symbols)} funds and stocks:"
-        f" {sum(not each.strict_only for each in suspects)} refused, {len(suspects)} held."
-    )
+    print_false_alarms(symbols)
     rng = np.random.default_rng(0)
     samples = [
         bars[start : start + BARS]
         for bars in symbols
         for start in rng.integers(len(bars) - BARS, size=TRIALS_A_SYMBOL)
     ]
-    counts = {
-        name: Counter(outcome for clean in samples for outcome in outcomes(clean, fault))
-        for name, fault in FAULTS.items()
-    }
-    shares = pd.DataFrame(counts).T.fillna(0).sort_index(axis=1) / len(samples)
-    print(f"{len(samples)} trials a fault:\n{shares.to_string(float_format='{:.1%}'.format)}")
+    print(f"Repaired or stopped, in {len(samples)} trials per fault:")
+    print(shares_caught(samples, PRICE_FAULTS, LAYOUTS))
+    print(shares_caught(samples, EVENT_FAULTS, {"all columns": BAR_COLUMNS}))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from trader.data.listing import Listing
 from trader.data.opens import NextOpen, judge_opens
 from trader.data.panel import STALE_AFTER, Panel, ShortHistoryError
 from trader.data.spans import Rows, Spans
-from trader.data.timing import arrival_rows, fresh_until, trading_clock, undated
+from trader.data.timing import arrival_rows, dating_problems, fresh_until, trading_clock
 from trader.text.numbers import plural
 
 PERIODS_PER_YEAR = {"weekly": 52, "monthly": 12}
@@ -32,7 +32,7 @@ def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None
     """
     clock = trading_clock(listings, settings)
     _check_overlap(listings)
-    for problem in undated(listings, settings).values():
+    for problem in dating_problems(listings, settings).values():
         raise InputError(problem)
     derived = [Derived.of(name) for name in settings.data.derived]
     for series in derived:

@@ -12,7 +12,7 @@ from trader.data.listing import Listing
 from trader.data.opens import open_findings
 from trader.data.panel import STALE_AFTER
 from trader.data.screen.findings import STRETCH_ROWS, Finding, stretches
-from trader.data.timing import undated
+from trader.data.timing import dating_problems
 from trader.text.numbers import listed, plural
 
 # Without a calendar, only a gap longer than any holiday stands out.
@@ -22,12 +22,12 @@ REPAIRS_IN_NOTES = 3
 
 def check_listings(listings: dict[str, Listing], settings: Settings) -> list[tuple[str, Finding]]:
     """Return each finding, after what a backtest does about it: refused, repaired or noted."""
-    coarse = undated(listings, settings)
+    misdated = dating_problems(listings, settings)
     found = []
     for symbol, listing in listings.items():
-        if symbol in coarse:
+        if symbol in misdated:
             first, last = listing.bars.index[[0, -1]].date
-            found.append(("refused", Finding(symbol, "coarse dates", first, last, coarse[symbol])))
+            found.append(("refused", Finding(symbol, "dates", first, last, misdated[symbol])))
         noted = [*listing.doubts, *_gaps(symbol, listing), *_odd_prices(symbol, listing, settings)]
         groups = {"refused": listing.suspects, "repaired": listing.repairs, "noted": noted}
         found += [(action, each) for action, group in groups.items() for each in group]

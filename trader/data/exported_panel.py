@@ -9,7 +9,7 @@ from trader.data.alignment import PERIODS_PER_YEAR, changes
 from trader.data.listing import Listing
 from trader.data.opens import NextOpen
 from trader.data.panel import Panel
-from trader.data.timing import Clock, arrival_rows, trading_clock, undated
+from trader.data.timing import Clock, arrival_rows, dating_problems, trading_clock
 
 
 def without_derived(listings: dict[str, Listing]) -> dict[str, Listing]:
@@ -64,4 +64,4 @@ def _agrees(panel: Panel, listings: dict[str, Listing], clock: Clock, settings: 
         # Trading days cannot be counted from a bar that is older than the first row.
         if ((allowed > np.arange(len(panel))) & (used >= clock.dates[0])).any():
             return False
-    return not undated(listings, settings)
+    return not dating_problems(listings, settings)

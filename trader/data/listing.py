@@ -29,7 +29,6 @@ class Listing:
     saved_at: datetime | None = None  # of its file
     # Whether the vendor's closes included its dividends. In `bars` that adjustment is undone.
     dividends_in_close: bool = False
-    quoted: pd.DataFrame | None = None  # always None; goes with its last reader
     # If it comes from a run's exported prices: its rows of that run's panel, by date.
     aligned: pd.DataFrame | None = None
 

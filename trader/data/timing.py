@@ -1,7 +1,9 @@
-"""The clock of a run, and the day on which each bar becomes known."""
+"""A run's clock (the days on which it trades), and the day on which each bar becomes known."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,9 @@ from trader.data.listing import Listing
 from trader.data.spans import Rows
 
 _PERIODS = {"weekly": "W", "monthly": "M"}
+# The evidence that a series is dated a day early: bars on days when the target has none, and moves
+# whose signs agree, or disagree, with the target's next ones by this many standard errors.
+FEWEST_STRAY_DAYS, STANDARD_ERRORS = 3, 4
 
 
 @dataclass(frozen=True)
@@ -56,40 +61,77 @@ def trading_clock(listings: dict[str, Listing], settings: Settings) -> Clock:
         if len(by_calendar) > 1:
             first, second, *_ = by_calendar.values()
             raise InputError(
-                f"The targets {first} and {second} trade on different calendars, and a run has one"
-                " clock. Trade them in separate runs; each can still be the other's predictor."
+                f"The targets {first} and {second} trade on different calendars, and a run has only"
+                " one. Trade them in separate runs; each can still be the other's predictor."
             )
-    stamps = np.concatenate([listing.bars.index.to_numpy() for listing in traded.values()])
-    dates = pd.DatetimeIndex(np.unique(stamps), name="date").as_unit("s")
-    return Clock(dates, next(iter(known), None))
+    return Clock(_all_dates(traded.values()).as_unit("s"), next(iter(known), None))
 
 
-def undated(listings: dict[str, Listing], settings: Settings) -> dict[str, str]:
+def dating_problems(listings: dict[str, Listing], settings: Settings) -> dict[str, str]:
     """By symbol, why a series cannot be used: its dates do not say when its values were known."""
     traded = [symbol for symbol in settings.traded if symbol in listings] or list(listings)[:1]
-    stamps = np.unique(np.concatenate([listings[symbol].bars.index for symbol in traded]))
-    clock, problems = pd.DatetimeIndex(stamps), {}
+    clock, problems = _all_dates(listings[symbol] for symbol in traded), {}
     for symbol, listing in listings.items():
         dates = listing.bars.index
         stated = symbol in settings.data.delay and symbol not in traded
-        if stated or np.array_equal(dates, stamps):
+        if stated or np.array_equal(dates, clock):
             continue
-        if not (spacing.skips_days(dates, clock) or spacing.dated_otherwise(dates, clock)):
-            continue
-        often = f"{symbol} has a value about every {spacing.usual_gap(dates):.0f} days"
-        if symbol in traded:
+        if spacing.skips_days(dates, clock) or spacing.dated_otherwise(dates, clock):
+            problems[symbol] = _less_frequent(symbol, dates, symbol in traded)
+        elif _is_dated_early(listing.bars["close"], listings[traded[0]].bars["close"]):
             problems[symbol] = (
-                f"{often}, on other dates than the other targets, and a run has one clock."
-                " Trade it in a run of its own, or use daily bars for all and set data.frequency."
-            )
-        else:
-            problems[symbol] = (
-                f"{often}, and vendors often date such a value by the start of its period, before"
-                f' anyone knew it. Say when each is known: data.delay = {{ "{symbol}" = "period" }}'
-                ' if at the end of the period that starts on its date, "period + 15 days" if'
-                " published later, or a count of trading days after its date (0 for that same day)."
+                f"{symbol} seems to be dated a day early, which would leak the future: both its"
+                f" trading days and its moves match those of {traded[0]} one day later. Correct"
+                f' the dates, or set data.delay = {{ "{symbol}" = "1 day" }}. If they are right,'
+                " set that delay to 0."
             )
     return problems
+
+
+def _all_dates(listings: Iterable[Listing]) -> pd.DatetimeIndex:
+    dates = reduce(pd.Index.union, (listing.bars.index for listing in listings))
+    return pd.DatetimeIndex(dates, freq=None, name="date")
+
+
+def _less_frequent(symbol: str, dates: pd.DatetimeIndex, is_traded: bool) -> str:
+    often = f"{symbol} has a value about every {spacing.usual_gap(dates):.0f} days"
+    if is_traded:
+        return (
+            f"{often}, on other dates than the other targets, and a run has one calendar."
+            " Trade it in a run of its own, or use daily bars for all and set data.frequency."
+        )
+    return (
+        f"{often}, and vendors often date such a value by the start of its period, before"
+        f' anyone knew it. Say when each is known: data.delay = {{ "{symbol}" = "period" }}'
+        ' if at the end of the period that starts on its date, "period + 15 days" if'
+        " published later, or a count of trading days after its date (0 for that same day)."
+    )
+
+
+def _is_dated_early(closes: pd.Series, target: pd.Series) -> bool:
+    """Whether a series fits the target's calendar, and follows its moves, only a day later.
+
+    A slip of time zone gives bars from Sunday to Thursday, and a slip of one weekday gives bars on
+    holidays. A market that really trades on those days does not foretell the target's moves too.
+    """
+    closes = closes.loc[target.index[0] : target.index[-1]]
+    days, theirs = (each.index.to_numpy("datetime64[D]") for each in (closes, target))
+
+    def count_strays(dates: np.ndarray) -> int:
+        return int((theirs.take(theirs.searchsorted(dates), mode="clip") != dates).sum())
+
+    if (strays := count_strays(days)) < FEWEST_STRAY_DAYS:
+        return False
+    for later in (days + 1, np.busday_offset(days, 1, roll="backward")):
+        is_used_early = np.mean(theirs.searchsorted(days) < theirs.searchsorted(later)) > 0.5
+        # A seven-day market has three bars that fall on one next weekday.
+        fits = np.diff(later).all() and count_strays(later) <= strays / 3
+        if fits and is_used_early:
+            _, ours, matching = np.intersect1d(later, theirs, return_indices=True)
+            agreement = np.sign(np.diff(closes.iloc[ours]) * np.diff(target.iloc[matching]))
+            if abs(agreement.sum()) > STANDARD_ERRORS * np.sqrt(len(agreement)):
+                return True
+    return False
 
 
 def arrival_rows(

@@ -125,6 +125,26 @@ def test_series_on_the_clocks_own_frequency_or_a_finer_one_need_no_delay():
         assert closes["2018-06-15"] == second["Close"]["2018-06-15"]
 
 
+@pytest.mark.parametrize("step", [pd.Timedelta(days=1), pd.offsets.BDay()])
+def test_a_daily_predictor_dated_a_day_early_is_refused_and_a_delay_mends_it(step):
+    target, other = (each["Close"] for each in simulate(300, dividends=False).values())
+    twin = target * other**0.5
+    early = {"A": target, "B": twin.set_axis(twin.index - step)}
+    with pytest.raises(InputError, match=r'B seems to be dated a day early.*"B" = "1 day"'):
+        run(early)
+    mended = seen(run(early, data={"delay": {"B": "1 day"}}), "B", "close")
+    np.testing.assert_array_equal(mended, twin[1:])
+
+
+def test_a_market_that_really_trades_on_sundays_is_not_taken_for_misdated():
+    days = pd.bdate_range("2018-01-02", periods=300, freq="C", weekmask="Sun Mon Tue Wed Thu")
+    tel_aviv = simulate(300, "A") | simulate(symbols="B", seed=1, dates=days)
+    coin_leads = simulate(dates=pd.date_range("2018-01-02", periods=500), lead=0.8)
+    coin_leads["A"] = coin_leads["A"].loc[trading_days(300)]
+    for frames in (tel_aviv, coin_leads):
+        assert seen(run(frames), "B", "close")["2018-06-13"] == frames["B"]["Close"]["2018-06-13"]
+
+
 def test_a_monthly_value_is_valid_from_its_release_until_the_next_is_due():
     frames = simulate(400, "A") | {"CPI": monthly_series("2017-06-01", "2019-02-01")}
     data = {"transform": {"CPI": "level"}, "delay": {"CPI": "period + 14 days"}}
@@ -181,7 +201,7 @@ def test_a_holdout_cuts_the_data():
 @pytest.mark.parametrize(
     ("sections", "message"),
     [
-        ({"data": {"derived": ["A.rsi"]}}, "A.rsi is no derived series"),
+        ({"data": {"derived": ["A.rsi"]}}, "A.rsi is not a derived series"),
         ({"data": {"derived": ["a.range"]}}, "Did you mean A?"),
         ({"data": {"derived": ["A.range"]}}, "the prices of A have no high"),
         ({"data": {"derived": ["A.return_500"]}}, "needs more than 500 bars"),

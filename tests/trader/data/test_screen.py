@@ -258,12 +258,37 @@ def test_without_volume_a_wide_range_bears_out_a_crash():
     assert refused(screen("A", scaled(quiet, ["low"], 0.9))) == []
 
 
-def test_without_volume_a_small_split_holds_an_account_and_is_noted_in_a_backtest():
-    bars = shifted(market(columns=PRICES), 0.8)
+@pytest.mark.parametrize("columns", [PRICES, ["close"]])
+@pytest.mark.parametrize(("ratio", "text"), [(5 / 4, "5:4"), (4 / 3, "4:3")])
+def test_without_volume_a_small_split_is_refused_unless_turbulence_follows(columns, ratio, text):
+    bars = shifted(market(columns=columns), 1 / ratio)
+    assert refused(screen("A", bars)) == [(DAY, text)]
+    for row in range(ROW + 1, ROW + 5):
+        bars = shifted(bars, 1 + 0.04 * (-1) ** row, row)
+    assert refused(screen("A", bars)) == []
+
+
+def test_a_rise_at_a_splits_ratio_holds_an_account_and_is_noted_in_a_backtest():
+    bars = shifted(market(columns=PRICES), 1.25)
     (suspect,) = screen("A", bars).suspects
-    assert (suspect.strict_only, suspect.choices[0]) == (True, "5:4")
+    assert (suspect.strict_only, suspect.choices[0]) == (True, "4:5")
     result = trader.backtest(quick(), {"A": bars}, db=None, jobs=1)
     assert f"may be splits were taken as real: A on {DAY}" in " ".join(result.summary["notes"])
+
+
+def test_an_account_waits_for_the_next_bar_to_confirm_a_close_that_nothing_else_does():
+    real, wrong = (scaled(market(columns=["close"]), ["close"], 1.08, last=n) for n in (-1, ROW))
+    (waiting,) = screen("A", real[: ROW + 1]).suspects
+    assert (waiting.first, waiting.strict_only) == (DAY, True)
+    assert screen("A", real[: ROW + 2]).suspects == []
+    assert screen("A", wrong[: ROW + 2]).suspects[0].first == DAY
+
+
+def test_a_zigzag_in_a_storm_is_not_taken_for_a_bad_close():
+    bars = market(columns=["close"])
+    for row, factor in enumerate([0.85, 1.17, 0.95, 1.06, 0.96, 1.05], ROW):
+        bars = shifted(bars, factor, row)
+    assert refused(screen("A", bars)) == []
 
 
 @pytest.mark.parametrize("transform", ["level", "difference"])
@@ -321,6 +346,6 @@ def test_no_real_file_is_refused():
 
 
 def test_a_run_notes_no_jump_from_before_its_first_day():
-    prices = {"A": market(1)[15:], "B": shifted(market(columns=PRICES), 0.8, first=10)}
+    prices = {"A": market(1)[15:], "B": shifted(market(columns=PRICES), 1.25, first=10)}
     notes = trader.backtest(quick(), prices, db=None, jobs=1).summary["notes"]
     assert notes == [f"The data starts on {DAYS[15].date()}, when A does."]

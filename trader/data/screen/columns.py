@@ -1,11 +1,13 @@
 """One symbol's bars as arrays, and the measures by which the screen judges them."""
 
+from statistics import median
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
+from trader.data.bars import previous
 
 # How many earlier bars tell what is usual for a series, and how few are enough.
 USUAL_BARS = 20
@@ -15,7 +17,7 @@ LEAST_USUAL_MOVE = 0.001
 
 
 class Columns(NamedTuple):
-    """The reader's columns, in its order. A value that the vendor did not give is NaN."""
+    """The reader's BAR_COLUMNS, in that order. A value that the vendor did not give is NaN."""
 
     open: Floats
     high: Floats
@@ -28,16 +30,7 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, vendor: pd.DataFrame) -> Self:
-        by_name = dict(zip(vendor.columns.tolist(), vendor.to_numpy(float).T, strict=True))
-        return cls._make(by_name[name] for name in cls._fields)
-
-    def usual_move(self, row: int) -> float:
-        """The mean size of the log moves before this row or, at the very start, after it."""
-        early = row <= FEWEST_BARS
-        near = slice(row + 1, row + USUAL_BARS + 2) if early else _before(row, USUAL_BARS + 1)
-        moves = np.abs(np.diff(np.log(self.close[near])))
-        moves = moves[np.isfinite(moves) & (moves > 0)]  # A repeated close may only be stale.
-        return max(float(moves.mean()), LEAST_USUAL_MOVE) if len(moves) else LEAST_USUAL_MOVE
+        return cls._make(vendor.to_numpy(float).T)
 
     def relative_volume(self, row: int) -> float:
         """This row's volume over the median before it; NaN if there is none to compare."""
@@ -50,8 +43,19 @@ class Columns(NamedTuple):
         return _over_median(ranges[-1], ranges[:-1])
 
 
+def usual_moves(closes: Floats) -> Floats:
+    """By row, the mean size of the log moves before it or, for the first few rows, after it."""
+    sizes = distance(closes, previous(closes))
+    counts = np.isfinite(sizes) & (sizes > 0)  # A repeated close may only be stale.
+    rows = np.arange(len(closes))
+    stop = np.where(rows > FEWEST_BARS, rows, rows + USUAL_BARS + 2)
+    start, stop = (end.clip(0, len(closes)) for end in (stop - USUAL_BARS, stop))
+    total, count = (np.append(0, each.cumsum()) for each in (np.where(counts, sizes, 0), counts))
+    return np.fmax((total[stop] - total[start]) / (count[stop] - count[start]), LEAST_USUAL_MOVE)
+
+
 def rows_where(flags: np.ndarray) -> list[int]:
-    return [int(row) for row in np.flatnonzero(flags)]
+    return np.flatnonzero(flags).tolist()
 
 
 def distance(one: Floats | float, other: Floats | float = 1.0) -> Floats:
@@ -66,4 +70,4 @@ def _before(row: int, count: int) -> slice:
 
 def _over_median(value: float, earlier: Floats) -> float:
     earlier = earlier[earlier > 0]
-    return float(value / np.median(earlier)) if len(earlier) else np.nan
+    return float(value / median(earlier.tolist())) if len(earlier) else np.nan

@@ -85,8 +85,8 @@ def stretches(
 ) -> Iterator[tuple[date, date, int]]:
     """Group flagged days no more than `within` rows apart: first, last and count."""
     rows = np.flatnonzero(flagged)
-    for group in np.split(rows, np.flatnonzero(np.diff(rows) > within) + 1):
-        if len(group):
+    if len(rows):
+        for group in np.split(rows, np.flatnonzero(np.diff(rows) > within) + 1):
             yield dates[group[0]].date(), dates[group[-1]].date(), len(group)
 
 

@@ -12,7 +12,7 @@ from trader.data.bars import COLUMNS, as_quoted, previous
 from trader.data.files.bars import BAR_COLUMNS, bar_frame
 from trader.data.files.layout import RETURNS_ADVICE
 from trader.data.screen import events, moves, ranges
-from trader.data.screen.columns import Columns
+from trader.data.screen.columns import Columns, usual_moves
 from trader.data.screen.findings import Finding, Findings
 
 
@@ -56,9 +56,10 @@ def screen(
         included = paid * (not unadjusted and events.closes_include_dividends(raw))
         prices = {name: getattr(raw, name) * factor for name in ("open", "high", "low", "close")}
         bars = raw._replace(**prices, volume=raw.volume / factor, dividend=paid - included)
-        bars = ranges.within_ranges(bars, is_price, found)
+        usual = usual_moves(bars.close)
+        bars = ranges.within_ranges(bars, usual, is_price, found)
         if is_price:
-            moves.judge(bars, found)
+            moves.judge(bars, usual, found)
     values = [bars.open, bars.close, bars.dividend, factor, bars.high, bars.low, bars.volume]
     frame = pd.DataFrame(np.array(values).T, vendor.index, COLUMNS, copy=False)
     return Screened(

@@ -22,27 +22,27 @@ WIDEST_OPEN = np.log(1.25)
 FAR_OPEN, FAR_OPEN_MOVES = np.log(1.08), 8
 
 
-def within_ranges(bars: Columns, is_price: bool, found: Findings) -> Columns:
+def within_ranges(bars: Columns, usual: Floats, is_price: bool, found: Findings) -> Columns:
     """Blank the opens and ranges that the rest of their bar contradicts, and suspect such closes.
 
-    An order due at a blanked open fills at that day's close.
+    `usual` is each row's usual move. An order due at a blanked open fills at that day's close.
     """
     # Vendors that know no range fill it with the close.
     is_filler = (bars.low == bars.close) & (bars.high == bars.close)
     has_range = (bars.low > 0) & (bars.high >= bars.low) & ~is_filler
     low, high = (np.where(has_range, each, np.nan) for each in (bars.low, bars.high))
     before = previous(bars.close)
-    wrong_range = _judge_closes(bars, low, high, found)
+    wrong_range = _judge_closes(bars, low, high, usual, found)
     bad_open = (_outside(bars.open, low, high) > TOLERANCE) & (bars.open > 0)
     if is_price:
         nearer_close = np.fmin(distance(bars.open, before), distance(bars.open, bars.close))
         beyond_both = (bars.open > 0) & ((bars.open - before) * (bars.open - bars.close) > 0)
         bad_open |= beyond_both & (nearer_close > np.where(has_range, WIDEST_RANGE, WIDEST_OPEN))
         is_far = nearer_close > np.where(has_range, WIDEST_OPEN, FAR_OPEN)
-        for row in rows_where(beyond_both & is_far):
-            # The usual move of the first rows comes from later ones, which no repair may use.
-            if row > FEWEST_BARS and nearer_close[row] > FAR_OPEN_MOVES * bars.usual_move(row):
-                bad_open[row] = True
+        is_far &= nearer_close > FAR_OPEN_MOVES * usual
+        # The usual move of the first rows comes from later ones, which no repair may use.
+        is_far[: FEWEST_BARS + 1] = False
+        bad_open |= beyond_both & is_far
     detail = "the open contradicts the other prices on {bars}, so the close is used for fills"
     found.repaired_all(bad_open & ~wrong_range, "open", detail)
     detail = "the open, high and low are ignored on {bars}, where they do not fit the close"
@@ -68,7 +68,9 @@ def _outside(prices: Floats, low: Floats, high: Floats) -> Floats:
     return distance(prices, np.clip(prices, low, high))
 
 
-def _judge_closes(bars: Columns, low: Floats, high: Floats, found: Findings) -> np.ndarray:
+def _judge_closes(
+    bars: Columns, low: Floats, high: Floats, usual: Floats, found: Findings
+) -> np.ndarray:
     """Suspect each close outside its range, or return the row if the range is what is wrong.
 
     Of the two, the one nearer the last close is believed. Closes that stay outside day after day
@@ -78,7 +80,7 @@ def _judge_closes(bars: Columns, low: Floats, high: Floats, found: Findings) -> 
     outside, range_moved = _outside(bars.close, low, high), _outside(before, low, high)
     wrong_range: np.ndarray = outside > TOLERANCE
     for row in rows_where(wrong_range & ~(previous(outside) > 0)):
-        limit = float(np.clip(REFUSED_MOVES * bars.usual_move(row), *REFUSED_OUTSIDE))
+        limit = float(np.clip(REFUSED_MOVES * usual[row], *REFUSED_OUTSIDE))
         range_left = range_moved[row] > max(limit, distance(bars.close[row], before[row]))
         stays_outside = row == 0 and wrong_range[:2].all()
         if not (range_left or stays_outside):

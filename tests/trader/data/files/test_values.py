@@ -50,8 +50,11 @@ def test_date_style_is_read(read, texts, expected):
     assert days_of(read(dated(texts))) == expected
 
 
-@pytest.mark.parametrize("language", ["de", "fr", "es", "pt", "it", "nl", "pl", "ru", "tr", "fi"])
-@pytest.mark.parametrize("style", ["d MMM y", "long"])
+LANGUAGES = "de de_AT fr es pt it nl sv da no fi pl cs sk hu ro tr ru uk el id ms"
+
+
+@pytest.mark.parametrize("language", LANGUAGES.split())
+@pytest.mark.parametrize("style", ["d MMM y", "d LLLL y", "long"])
 def test_month_names_are_read_in_other_languages(read, language, style):
     days = [date(2023, month, 15) for month in range(1, 13)]
     texts = [format_date(day, style, language) for day in days]
