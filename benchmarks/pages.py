@@ -22,24 +22,24 @@ from tests.markets import COMMAND, quick, simulate, write_config
 
 YEAR = 252
 DATABASES = {
-    "sixty-1500.db": "60 targets, 1,500 days",
-    "sixty-4000.db": "60 targets, 4,000 days",
-    "cells.db": "1,000 cells, 5 years",
+    "sixty.db": "60 targets, 19 years, the default model",
+    "cells.db": "A sweep of 1,000 combinations, 19 years",
     "long.db": "3 targets of 6 series, 20 years, the default model",
 }
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def make(db: str) -> None:
-    monthly = {"window": 250, "retrain_every": "month"}
-    if db.startswith("sixty"):
-        prices = simulate(int(db[6:-3]), [f"S{number}" for number in range(60)])
-        trader.backtest(quick(schedule=monthly, trading={"targets": "all"}), prices, db=db)
+    if db == "sixty.db":
+        prices = simulate(20 * YEAR, [f"S{number}" for number in range(60)])
+        trader.backtest({"trading": {"targets": "all"}}, prices, db=db)
     elif db == "cells.db":
         bands, costs = np.arange(50) / 20_000, np.arange(20) / 2
         vary = {"positions.band": bands, "costs.slippage_bps": costs}
-        prices = simulate(6 * YEAR)
-        trader.sweep(quick(schedule=monthly), prices, vary=vary, db=db)
+        prices = simulate(20 * YEAR)
+        trader.sweep(
+            quick(schedule={"window": 250, "retrain_every": "month"}), prices, vary=vary, db=db
+        )
         for number in range(5):
             start = {"start": prices["A"].index[-YEAR].date()}
             config = write_config(prices, name=f"account-{number}", trading=start)

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import Date, Double, Select, Table
+from sqlalchemy import Column, ColumnElement, Date, Double, Integer, Select, Table
 
 from storage.database import Transaction
 
 # Twice as quick as a statement a row, and within any SQLite's limit on parameters.
 ROWS_A_STATEMENT = 90
-_NUMPY_TYPES: dict[type, str] = {Date: "datetime64[D]", Double: "float64"}
 
 
 def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **fixed: int) -> None:
@@ -56,14 +55,19 @@ def _as_stored(column: pd.Series, table: Table) -> NDArray[Any]:
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
     """NULL becomes NaN in a column of floats."""
-    kinds = {column.name: column.type for column in query.selected_columns}
-    layout = [(name, _NUMPY_TYPES.get(type(kind), object)) for name, kind in kinds.items()]
+    layout = [(column.name, _numpy_type(column)) for column in query.selected_columns]
     with transaction.execute(query) as result:
         rows = np.fromiter(iter(result.cursor.fetchone, None), layout)
-    columns: dict[str, Any] = {}
-    for name, kind in kinds.items():
-        columns[name] = rows[name]
-        if rows[name].dtype == object:
-            is_text = kind.python_type is str
-            columns[name] = pd.Series(rows[name].tolist(), dtype=str if is_text else None)
+    columns: dict[str, Any] = {name: rows[name] for name, _ in layout}
+    for column in query.selected_columns:
+        if rows[column.name].dtype == object:
+            kind = str if column.type.python_type is str else None
+            columns[column.name] = pd.Series(rows[column.name].tolist(), dtype=kind)
     return pd.DataFrame(columns)
+
+
+def _numpy_type(column: ColumnElement[Any]) -> str:
+    """Python objects are much slower to fill, so they hold only what NumPy cannot."""
+    if isinstance(column, Column) and isinstance(column.type, Integer) and not column.nullable:
+        return "int64"
+    return {Date: "datetime64[D]", Double: "float64"}.get(type(column.type), "object")

@@ -14,6 +14,8 @@ FLAGS = [
 ]
 DESKTOP = {"viewport": {"width": 1240, "height": 900}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "is_mobile": True, "has_touch": True}
+# A busy machine can take far longer than playwright's own limits.
+PATIENCE_MS = 60_000
 FIND_MARKS = """charts => charts.map(
     chart => [chart.ariaLabel, !!chart.querySelector(".cartesianlayer .trace path, .hm image")]
 )"""
@@ -23,6 +25,7 @@ FIND_MARKS = """charts => charts.map(
 def browser():
     sync_api = pytest.importorskip("playwright.sync_api")
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    sync_api.expect.set_options(timeout=PATIENCE_MS)
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         yield browser
@@ -34,18 +37,22 @@ def visit(browser):
     """Open an address, and check that every chart is drawn and the page fits the screen.
 
     Any console message or dialog fails the test, and so does a request outside that address.
+    The page's clock starts at `now`. If it is `paused`, timers fire only when a test moves it.
     """
     problems, pages = [], []
 
-    def open_page(address, device=DESKTOP, now=None, path=""):
+    def open_page(address, device=DESKTOP, now=None, path="", paused=False):
         page = browser.new_page(**device)
+        page.set_default_timeout(PATIENCE_MS)
         pages.append(page)
         own = (address, "data:", "blob:")
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error))
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith(own) or problems.append(request))
-        if now:
+        if paused:
+            page.clock.pause_at(now)
+        elif now:
             page.clock.install(time=now)
         page.goto(address + path)
         marks = settled(page).locator(".chart:visible").evaluate_all(FIND_MARKS)
@@ -88,9 +95,10 @@ def place_of(page, title, day):
 
 def tip_at(page, title, day):
     """The lines that pointing at that date brings up."""
-    page.mouse.move(0, 0)
-    page.mouse.move(*place_of(page, title, day))
     texts = chart(page, title).locator(".hoverlayer text")
+    page.mouse.move(0, 0)
+    texts.first.wait_for(state="detached")
+    page.mouse.move(*place_of(page, title, day))
     texts.first.wait_for()
     return texts.evaluate_all(
         "texts => texts.flatMap(text => text.children.length ? [...text.children] : [text])"

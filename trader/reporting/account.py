@@ -32,7 +32,7 @@ def account_document(statement: Statement) -> Document:
         page.title,
         verdict,
         _tiles(statement),
-        page.notes + [CHANGED_TERMS] * (not replayable),
+        page.notes if replayable else [*page.notes, CHANGED_TERMS],
         [
             Section("Account", blocks),
             *_broker(statement),
@@ -44,7 +44,7 @@ def account_document(statement: Statement) -> Document:
 
 
 def _broker(statement: Statement) -> list[Section]:
-    """The broker's books beside the account's, if it is linked to one."""
+    """The broker's positions and fills beside the account's, if it is linked to one."""
     books = broker_books(statement.database, statement.health.name)
     if books is None:
         return []
@@ -62,7 +62,7 @@ def _tiles(statement: Statement) -> list[Tile]:
     return [
         Tile("Equity", number(health.equity, ",.0f"), f"P&L {number(health.pnl, ',.2f')}"),
         *(total, sharpe, drawdown, hit_rate),
-        Tile("On time", f"{statement.on_time['days']:,}", f"of {periods}"),
+        Tile("Signals on time", f"{statement.on_time['days']:,}", f"of {periods}"),
     ]
 
 
@@ -73,8 +73,9 @@ def _on_time(statement: Statement) -> Block:
         for name, flags, colour in (("On time", ~late, figures.BLUE), ("Late", late, figures.RED))
     ]
     return Block(
-        "On-time record",
-        "Days so far. A late signal was made after its fill, so it is no evidence of live skill.",
+        "Signals made on time",
+        "A running count of days. A late signal was made after the time of its fill, as when an"
+        " account catches up, so it is no evidence of live skill.",
         figures.timeline(traces, "d", figures.SHORT + 40, yaxis={"rangemode": "tozero"}),
         half=True,
     )

@@ -19,8 +19,10 @@ def is_untradable(member: GridCell) -> bool:
 
 
 def flagged(name: str, member: GridCell) -> str:
-    flags = ["untradable"] * is_untradable(member) + ["ruined"] * member.stored.summary["ruined"]
-    return f"{name} ({', '.join(flags)})" if flags else name
+    """`name`, with any reason not to take the run's figures at face value."""
+    reasons = {"untradable": is_untradable(member), "ruined": member.stored.summary["ruined"]}
+    flags = ", ".join(reason for reason, applies in reasons.items() if applies)
+    return f"{name} ({flags})" if flags else name
 
 
 def equity_of(grid: GridResult, members: list[GridCell]) -> pd.DataFrame:
@@ -30,17 +32,17 @@ def equity_of(grid: GridResult, members: list[GridCell]) -> pd.DataFrame:
 
 
 def growth(equity: pd.DataFrame, members: list[GridCell]) -> pd.DataFrame:
-    """What 1 became. Cells may start with different cash."""
+    """Equity as a multiple of the starting cash, which may differ between cells."""
     return equity / [each.stored.settings["trading"]["cash"] for each in members]
 
 
-def held_growth(result: Result) -> pd.Series:
-    """What 1 became in that run's benchmark."""
+def benchmark_growth(result: Result) -> pd.Series:
+    """`growth` of that run's benchmark."""
     return result.portfolio.buy_and_hold / result.settings.trading.cash
 
 
 def sharpe_intervals(named: list[tuple[str, GridCell]], best: GridCell) -> View:
-    """A row a cell, in the order given, against the benchmark of `best`."""
+    """One row per cell, in the order given, against the benchmark of `best`."""
     judged = [
         (name, each.metrics) for name, each in named if each.metrics["sharpe_low"] is not None
     ]
@@ -55,9 +57,9 @@ def sharpe_intervals(named: list[tuple[str, GridCell]], best: GridCell) -> View:
     traces = [figures.points(sharpes, rows, "Sharpe ratio", BLUE, 8, error_x=bars, **hover)]
     summary = best.stored.summary
     if (held := summary["buy_and_hold"]["sharpe"]) is not None:
-        upright = {"x": [held, held], "y": [-0.5, len(rows) - 0.5], "hoverinfo": "skip"}
-        ends = pd.Series([0, 0])
-        traces.append(figures.line(ends, summary["benchmark_name"], figures.GREY) | upright)
+        upright = pd.Series([-0.5, len(rows) - 0.5], [held, held])
+        name = summary["benchmark_name"]
+        traces.append(figures.line(upright, name, figures.GREY, hoverinfo="skip"))
     layout: dict[str, Any] = figures.category_rows(len(rows))
     ticks = figures.labels(_shortened(name) for name, _ in judged)
     layout["yaxis"] |= {"type": "linear", "tickvals": rows, "ticktext": ticks, "zeroline": False}

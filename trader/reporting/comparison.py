@@ -23,11 +23,13 @@ def comparison_document(comparison: Comparison) -> Document:
         Tile(
             name,
             signed_percent(each["total_return"]),
-            f"in all; Sharpe ratio {judged_sharpe(each)}",
+            f"Total return; Sharpe ratio {judged_sharpe(each)}",
         )
         for name, each in [*tiled, (best["benchmark_name"], best["buy_and_hold"])]
     ]
-    sections = [_forecasts(comparison)] * bool(comparison.forecasters) + [_trading(comparison)]
+    sections = [_trading(comparison)]
+    if comparison.forecasters:
+        sections.insert(0, _forecasts(comparison))
     return Document(page.title, page.verdict, tiles, list(comparison.common_notes()), sections)
 
 
@@ -38,16 +40,16 @@ def _trading(comparison: Comparison) -> Section:
     longest = max(results, key=lambda result: len(result.pnl))
     benchmark, portfolio = longest.summary["benchmark_name"], longest.portfolio
     curves = cells.growth(cells.equity_of(comparison, members), members).set_axis(names, axis=1)
-    curves.insert(0, benchmark, cells.held_growth(longest))
+    curves.insert(0, benchmark, cells.benchmark_growth(longest))
     named = [(name, each.equity, each.portfolio) for name, each in zip(names, results, strict=True)]
     trading, agreement = comparison.trading_table(), comparison.agreement_table()
     table = period_table(trading, [*named, (benchmark, portfolio.buy_and_hold, portfolio)])
     blocks = [
-        *curve_blocks(curves, "What 1 became under each model, on the same dates.", benchmark),
+        *curve_blocks(curves, "Equity as a multiple of the starting cash.", benchmark),
         Block(trading.title, FOLLOWS_DATES, table, export="cells"),
         Block(
             "Sharpe ratios",
-            "With 95% intervals. One that crosses the dotted line could be luck.",
+            "With 95% intervals. A ratio whose interval includes 0 could be luck.",
             cells.sharpe_intervals(list(zip(names, members, strict=True)), comparison.best),
             half=True,
         ),
@@ -60,11 +62,11 @@ def _trading(comparison: Comparison) -> Section:
 def _forecasts(comparison: Comparison) -> Section:
     accuracy = comparison.accuracy_table()
     caption = (
-        "The share of a zero forecast's squared error that each model saves, out of sample."
-        " Only a bar above zero is any use. Bars stop at -100%."
+        "How much smaller each model's squared error is, out of sample, than that of always"
+        " forecasting zero. A model is useful only if its bar is above zero. Bars stop at -100%."
     )
     blocks = [
-        Block("Error removed", caption, _errors(comparison)),
+        Block("Squared error saved", caption, _errors(comparison)),
         Block(accuracy.title, "", accuracy, export="accuracy"),
     ]
     return Section("Forecasts", blocks)

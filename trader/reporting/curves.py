@@ -12,20 +12,26 @@ from trader.reporting import figures
 from trader.reporting.document import Block, HeatMap, PeriodTable, Plain, Shaded
 from trader.reporting.figures import GREY, PALETTE, PERCENT, RATIO
 from trader.reporting.glossary import MEANINGS
-from trader.text.numbers import number
+from trader.text.numbers import percent
 from trader.text.terminal import Table
 
-# The values that all of a chart's curves share, which bounds the page's size.
+# The total over all of a chart's curves, which bounds the page's size.
 POINTS_DRAWN = 120_000
 # The return that gets a month's or a year's deepest shade. It is fixed, so noise stays pale.
 VIVID_MONTH, VIVID_YEAR = 0.1, 0.35
 # In the order in which period_table.js computes them.
-PERIOD_FIGURES = ("Total return", "Return a year", "Volatility", "Sharpe ratio", "Worst drawdown")
-FOLLOWS_DATES = "Over the dates that are chosen at the top of the page."
+PERIOD_FIGURES = (
+    "Total return",
+    "Annual return",
+    "Annual volatility",
+    "Sharpe ratio",
+    "Maximum drawdown",
+)
+FOLLOWS_DATES = "Over the dates chosen at the top of the page."
 
 
 def curve_blocks(curves: pd.DataFrame, caption: str, benchmark: str = "") -> list[Block]:
-    """Equity and drawdown, from a column a curve. The one named `benchmark` is grey."""
+    """Equity and drawdown, with one curve per column. The one named `benchmark` is grey."""
     palette = itertools.cycle(PALETTE)
     colours = [GREY if name == benchmark else next(palette) for name in curves]
 
@@ -39,7 +45,7 @@ def curve_blocks(curves: pd.DataFrame, caption: str, benchmark: str = "") -> lis
     return [
         Block(
             "Equity",
-            f"{caption} A name in the legend hides its line.",
+            f"{caption} Click a name in the legend to hide its line.",
             figures.equity_views(lines(curves, 6), RATIO),
         ),
         Block("Drawdown", "How far each stands below its highest close so far.", falls),
@@ -95,15 +101,14 @@ def calendar_returns(equity: pd.Series, cash: float, period: str) -> pd.Series:
 
 
 def shaded_return(value: float | None, vivid: float) -> Shaded:
-    """In percent, without the sign of it. A small gain or loss gets a second decimal."""
+    """In percent, but with no % sign."""
     if value is None or np.isnan(value):
         return Shaded()
-    is_small = 1e-12 < abs(value) < 0.0005
-    return Shaded(f"{100 * value:.2f}" if is_small else number(100 * value, ",.1f"), value / vivid)
+    return Shaded(percent(value).removesuffix("%"), value / vivid)
 
 
 def thinned(curves: pd.DataFrame) -> pd.DataFrame:
     """Fewer dates, if need be. Each year's last stays, so that a year's return is exact."""
     most = max(POINTS_DRAWN // curves.shape[1], 2)
     year_ends = np.flatnonzero(np.diff(curves.index.year)).tolist()
-    return curves.iloc[sorted({0, *year_ends, *figures.evenly(len(curves), most)})]
+    return curves.iloc[sorted({*year_ends, *figures.evenly(len(curves), most)})]

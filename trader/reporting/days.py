@@ -10,7 +10,7 @@ import pandas as pd
 
 from models.forecaster import Floats
 from trader.analysis.attribution import daily_pnl
-from trader.analysis.wording import model_name
+from trader.config.settings import model_label
 from trader.engine.horizon import held_days
 from trader.reporting import fits
 from trader.reporting.contributions import Contributions, Spell
@@ -75,7 +75,7 @@ class Days:
         orders = self._orders(self._dates[within])
         return {
             "dates": self._dates[within],
-            "fitName": np.repeat([model_name(spell.settings) for spell in spells], lengths),
+            "fitName": np.repeat([model_label(spell.settings.model) for spell in spells], lengths),
             "fitDate": fit_dates.repeat(lengths),
             "equity": portfolio.equity[within].round(2),
             "pnl": pnl.round(2),

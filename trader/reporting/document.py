@@ -29,6 +29,8 @@ class Shaded(NamedTuple):
 
 
 class HeatMap(NamedTuple):
+    """A table of coloured cells. Each row has a name, and `corner` heads those names."""
+
     corner: str
     columns: Sequence[str]
     rows: Sequence[tuple[str, Sequence[Shaded]]]
@@ -53,7 +55,7 @@ View = Figure | HeatMap | Table | PeriodTable | DayPicker | str
 
 
 class Choice(NamedTuple):
-    """An entry of a block's menu. All menus follow the `target` and `model` chosen in any one."""
+    """An entry of a block's menu. Choosing its `target` or `model` switches every menu to it."""
 
     label: str
     target: str = ""
@@ -82,6 +84,8 @@ class Block:
 
 
 class Section(NamedTuple):
+    """A part of the page with a link at the top. `remarks` stand above its blocks."""
+
     title: str
     blocks: list[Block]
     remarks: Sequence[str] = ()
@@ -108,6 +112,8 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
+    """A page: a heading, whose first sentence is set large, figures, notes and sections."""
+
     title: str
     verdict: str
     tiles: list[Tile]

@@ -8,7 +8,8 @@ import pandas as pd
 from strategies.rules import BASIS_POINT, Fill
 from trader.analysis.performance import performance
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.wording import Summary, benchmark_name, judged_sharpe
+from trader.analysis.verdict import Summary
+from trader.analysis.wording import benchmark_name, judged_sharpe
 from trader.engine.horizon import stored_forecasts
 from trader.engine.trading import trade
 from trader.reporting import figures
@@ -36,14 +37,13 @@ def _fills(portfolio: Portfolio) -> Block:
         interest = portfolio.cash_returns[first : first + len(equity) - 1]
         year = portfolio.panel.periods_per_year
         result = performance(equity.to_numpy(), settings.trading.cash, interest, year)
-        remarks = ["this run"] * own + ["untradable"] * (fill == "same-close")
-        name = f"{fill} ({', '.join(remarks)})" if remarks else fill
-        name += f": Sharpe {judged_sharpe(result)}, {signed_percent(result['total_return'])}"
+        name = f"{fill} (untradable)" if fill == "same-close" else fill
+        name += f": {signed_percent(result['total_return'])}, Sharpe ratio {judged_sharpe(result)}"
         colour, width = (BLUE, 1.8) if own else (colours.pop(), 1.1)
         traces.append(figures.equity_line(equity, name, colour, width, zorder=int(own)))
     caption = (
         "The same models, with orders filled at the next open, at the next close, and at the very"
-        " close that made the signal, which nobody can do."
+        " close that made the signal, which nobody can do. The thick blue line is this run."
     )
     if np.isnan(portfolio.days.open[:, portfolio.days.columns(settings.traded)]).all():
         caption += " No opening price could be traded, so the first two coincide."
@@ -51,7 +51,12 @@ def _fills(portfolio: Portfolio) -> Block:
         caption += (
             f" The run is large, so all three start on {portfolio.pnl.index[first]:%Y-%m-%d}."
         )
-    return Block("Equity by fill", caption, figures.timeline(traces, figures.MONEY, 320), half=True)
+    return Block(
+        "Equity by when orders fill",
+        caption,
+        figures.timeline(traces, figures.MONEY, 320),
+        half=True,
+    )
 
 
 def _equity_at(fill: Fill, portfolio: Portfolio, first: int) -> pd.Series:
@@ -84,10 +89,8 @@ def _costs(portfolio: Portfolio, summary: Summary) -> Block:
     if metrics["sharpe_low"] is None or summary["ruined"]:
         why = "The account was ruined." if summary["ruined"] else "The record is too short."
         return Block(title, "", why, half=True)
-    charged, break_even = (
-        portfolio.settings.costs.proportional / BASIS_POINT,
-        metrics["break_even_bps"],
-    )
+    charged = portfolio.settings.costs.proportional / BASIS_POINT
+    break_even = metrics["break_even_bps"]
     reach = max(LEAST_REACH_BPS, 1.5 * charged, min(1.5 * (break_even or 0), MOST_REACH_BPS))
     curve = cost_curve(
         portfolio, sorted({charged, *np.linspace(0, reach, COST_STEPS + 1).round(2)})
@@ -99,9 +102,9 @@ def _costs(portfolio: Portfolio, summary: Summary) -> Block:
         figures.line(curve["sharpe"], "Strategy", BLUE, 1.8, showlegend=False),
         figures.points([charged], [metrics["sharpe"]], "This run", BLUE, 9, cliponaxis=False),
     ]
-    caption = "Commission plus slippage. Past the break-even cost, cash would have ended ahead."
+    caption = "The cost is commission plus slippage. Past the break-even cost, cash does better."
     if break_even is not None and break_even < 0:
-        caption = "Commission plus slippage. There is no break-even: it trails cash even at 0."
+        caption = "The cost is commission plus slippage. Cash does better even at no cost."
     elif break_even is not None and break_even <= curve.index[-1]:
         there = float(np.interp(break_even, curve.index, curve["sharpe"]))
         name = f"Break-even, {number(break_even, ',.1f')} bp"

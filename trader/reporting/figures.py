@@ -5,7 +5,6 @@ plotly reads markup in labels and placeholders in hover templates. So users' tex
 """
 
 import html
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from models.forecaster import Floats
 from trader.reporting.document import Figure, Plain
+from trader.reporting.privacy import without_folders
 
 # These stand out on white and on near-black, and stay apart for the colour-blind.
 BLUE = "#2f74d0"
@@ -35,7 +35,8 @@ TALL, MEDIUM, SHORT = 340, 270, 180
 
 
 def label(text: str) -> str:
-    return html.escape(text, quote=False).replace("%", "&#37;")
+    """Text that plotly shows as it is. Like all of a page's text, it names no folder."""
+    return html.escape(without_folders(text), quote=False).replace("%", "&#37;")
 
 
 def labels(texts: Iterable[str]) -> list[str]:
@@ -134,19 +135,21 @@ def chart(traces: list[Plain], **layout: Any) -> Figure:
 
 
 def timeline(traces: list[Plain], form: str, height: int = MEDIUM, **layout: Any) -> Figure:
-    """A chart by date. All of a page's timelines zoom together."""
+    """A chart by date, whose values have the d3 format `form`. A page's all zoom together."""
     dated = {"meta": "timeline", "xaxis": {"type": "date"}, "yaxis": axis(form)}
     return Figure(traces, dated | {"height": height, **layout})
 
 
 def equity_views(traces: list[Plain], form: str = MONEY) -> dict[str, Any]:
+    """The entries of an equity chart's menu."""
     return {
         "Linear": timeline(traces, form, TALL),
         "Logarithmic": timeline(traces, form, TALL, yaxis=axis(form, type="log")),
-        "Return in view": timeline(traces, PERCENT, TALL, meta="rebased"),
+        "Return over the dates shown": timeline(traces, PERCENT, TALL, meta="rebased"),
     }
 
 
 def evenly(count: int, most: int) -> list[int]:
-    """At most `most` evenly spaced positions out of `count`, always with the last."""
-    return list(range(count - 1, -1, -max(1, math.ceil(count / most))))[::-1]
+    """At most `most` evenly spaced positions out of `count`, from the first to the last."""
+    places: list[int] = np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+    return places

@@ -10,7 +10,7 @@ from models.forecaster import Fit
 from models.serial_dependence import autocorrelations
 from models.subset.fit import SubsetFit
 from trader.analysis.fit_diagnostics import FitDiagnostics
-from trader.analysis.performance import NORMAL, Z_95
+from trader.analysis.significance import NORMAL, Z_95
 from trader.analysis.wording import period_name
 from trader.data.panel import Panel
 from trader.reporting import figures
@@ -85,7 +85,7 @@ def search_progress(fit: SubsetFit) -> View:
     if len(set(fit.history)) < 2:
         return f"Of {fit.scored:,} models scored, none beat the best one of the first generation."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
-    scores = scores.iloc[sorted({0, *figures.evenly(len(scores), MOST_POINTS)})]
+    scores = scores.iloc[figures.evenly(len(scores), MOST_POINTS)]
     name = f"Best of {fit.scored:,} models scored"
     return figures.chart(
         [figures.line(scores, name, BLUE, 1.8, digits=8, line={"shape": "hv"})],
@@ -156,7 +156,7 @@ def residuals(errors: pd.Series) -> View:
 def quantiles(errors: pd.Series) -> View:
     if not errors.std() > 0:
         return "The residuals do not vary."
-    places = sorted({0, *figures.evenly(len(errors), MOST_POINTS)})
+    places = figures.evenly(len(errors), MOST_POINTS)
     observed = np.sort((errors - errors.mean()) / errors.std())[places]
     normal = np.round([NORMAL.inv_cdf((place + 0.5) / len(errors)) for place in places], 2)
     ends = normal[[0, -1]]

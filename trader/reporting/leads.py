@@ -25,16 +25,20 @@ def leads_document(found: Leads) -> Document:
     tiles = [
         Tile("Leads", f"{len(leads):,}", f"of {len(found.tests):,} pairs tested"),
         Tile("Tradable", f"{(leads['timing'] == 'tradable').sum():,}", "before costs"),
-        Tile("False discovery rate", percent(FALSE_DISCOVERY_RATE, 0), "the most expected"),
+        Tile("False discovery rate", percent(FALSE_DISCOVERY_RATE, 0), "at most, on average"),
     ]
     overview = [_map(found)]
     if len(leads):
         explained = " ".join(found.explanations(leads))
-        overview = [_network(drawn), *overview, Block("The leads", explained, found.table(leads))]
+        overview = [
+            _network(drawn),
+            *overview,
+            Block("The leads in figures", explained, found.table(leads)),
+        ]
     details = [_responses(found, drawn), _variance_shares(drawn)]
     if len(found.inclusion):
         details.insert(0, _through_time(found, drawn))
-    title = "Each lead" if len(leads) else "The nearest misses"
+    title = "Each lead" if len(leads) else "The strongest pairs"
     sections = [Section("Who leads whom", overview), Section(title, details)]
     return Document(page.title, page.verdict, tiles, found.data_notes, sections)
 
@@ -64,7 +68,7 @@ def _network(leads: pd.DataFrame) -> Block:
         "Each arrow runs from a leader to its follower, and is thicker for stronger evidence."
         " Green leads could be traded, blue ones fall overnight, and grey ones are neither."
     )
-    return Block("The picture", caption, figure, half=True)
+    return Block("The leads as arrows", caption, figure, half=True)
 
 
 def _arrow(start: complex, end: complex, timing: str, width: float) -> dict[str, Any]:
@@ -96,8 +100,9 @@ def _map(found: Leads) -> Block:
         for leader in leaders
     ]
     caption = (
-        "The t-ratio of each row's series in predicting each column's, at its strongest lag."
-        " Marked cells pass the correction for testing so many pairs."
+        "How strongly each row's series predicts each column's: the t-ratio (coefficient over"
+        " standard error) of its strongest lag. Outlined pairs are leads: they stay significant"
+        " after allowing for the number of pairs tested."
     )
     half = len(followers) <= 8 and len(found.leads) > 0
     return Block("Every pair", caption, HeatMap("Leader", followers, rows), half=half)
@@ -106,7 +111,8 @@ def _map(found: Leads) -> Block:
 def _shaded(pair: Any) -> Shaded:
     if pair is None:
         return Shaded()
-    tip = f"{pair.leader} to {pair.follower}, lag {pair.lag}: q-value {p_value(pair.q_value)}"
+    adjusted = p_value(pair.q_value)
+    tip = f"{pair.leader} to {pair.follower}, lag {pair.lag}. Adjusted p-value: {adjusted}"
     strength = float(np.clip(pair.t_ratio / VIVID_T, -1, 1))
     return Shaded(number(pair.t_ratio, ".1f"), strength, tip, pair.q_value <= FALSE_DISCOVERY_RATE)
 
@@ -124,9 +130,9 @@ def _through_time(found: Leads, leads: pd.DataFrame) -> Block:
         for lead in leads.itertuples()
     }
     caption = (
-        f"The subset VAR's probability of the lead in the {found.window:,} rows up to each date."
-        " With each day's signs flipped at random, which destroys every lead, 99% of pairs stay"
-        " in the grey band."
+        f"The subset VAR's probability of the lead in the {found.window:,} bars up to each date."
+        " The grey band shows noise: 99% of pairs stay in it once every lead has been destroyed"
+        " by flipping each day's signs at random."
     )
     return Block("Probability through time", caption, views, half=True)
 

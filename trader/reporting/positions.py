@@ -6,7 +6,8 @@ import pandas as pd
 from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.performance import NO_SPREAD, period_returns
 from trader.analysis.portfolio import Portfolio
-from trader.analysis.wording import Summary, period_name
+from trader.analysis.verdict import Summary
+from trader.analysis.wording import period_name
 from trader.reporting import figures
 from trader.reporting.document import Block, Choice, Figure, Plain, Section, View
 from trader.reporting.figures import BLUE, GREY, PERCENT, RATIO, RED

@@ -1,25 +1,32 @@
 """The terms of a run's models through time, read from its stored fits."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trader.reporting import figures, fits
-from trader.reporting.document import Block, Choice, Figure, Plain, View
+from trader.reporting.document import Block, Choice, Plain, View
 from trader.results.backtest import Result
 from trader.text.numbers import percent, plural
 
-# The latest fits are read until their work comes to this. Reading a term counts as 1.
-MOST_WORK, WORK_A_FIT, WORK_A_TERM_DRAWN = 400_000, 30, 3
+# The latest fits are read until they hold this many terms. Reading a fit counts as 8 more.
+MOST_TERMS, TERMS_A_FIT = 100_000, 8
 MOST_ROWS = 32
 SHADES = 9
 # A kept term is never so pale that it looks dropped.
 PALEST = 3
 FAILED = "fit failed"
 
-# A retraining's place counted back from the latest, then a term, its value and its probability.
-Entry = tuple[int, str, float, float | None]
+
+class Entry(NamedTuple):
+    """One term of one fit."""
+
+    fits_back: int  # 0 is the latest retraining
+    term: str
+    coefficient: float
+    probability: float | None
 
 
 def predictor_block(result: Result) -> Block:
@@ -32,19 +39,20 @@ def predictor_block(result: Result) -> Block:
         choice: _map(entries, failures[choice], edges) for choice, entries in maps.items()
     }
     caption = (
-        "A term is blue while it is in the model and positive, red while negative, and deeper where"
-        " larger. The percentage is how often it was in. Point at a date for its fit's terms."
+        "Each row is a term. It is blue while it is in the model with a positive coefficient, red"
+        " with a negative one, and darker where larger. The percentage is the share of fits that"
+        " had it. Point at a date to see that fit's terms."
     )
-    if any(entries and entries[0][3] is not None for entries in maps.values()):
+    if any(entries and entries[0].probability is not None for entries in maps.values()):
         caption += (
             " A subset VAR shows the terms of its best model, and any that are over 50% likely."
         )
     if any(choice.model.startswith("xgboost") for choice in maps):
-        caption += " Trees give shares of their gain, which have no sign."
+        caption += " Boosted trees show each term's importance, which has no sign."
     if count < len(every_date):
         caption += (
-            f" There is room for the last {count:,} of {plural(len(every_date), 'retraining')},"
-            f" from {dates[0]:%Y-%m-%d} on."
+            f" To keep the page small, it shows the last {count:,} of"
+            f" {plural(len(every_date), 'fit')}, from {dates[0]:%Y-%m-%d} on."
         )
     return Block("Predictors through time", caption, views, export="models")
 
@@ -56,7 +64,7 @@ def _read_terms(
     settings, forecast = result.settings, fits.targets_by_series(result.settings)
     entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     failures, seen = defaultdict(list), {}
-    room, count = MOST_WORK, 0
+    room, count = MOST_TERMS, 0
     for retraining in fits.retrainings(result, latest_first):
         for used in retraining:
             terms = used.shown_terms()
@@ -66,9 +74,8 @@ def _read_terms(
             for equation, term, value, probability in terms:
                 if equation in forecast or equation in fits.SHARED_EQUATIONS:
                     series = equation if equation in forecast else used.only
-                    entries[used.model, series].append((count, term, value, probability))
-                    room -= WORK_A_TERM_DRAWN
-            room -= WORK_A_FIT + len(terms)
+                    entries[used.model, series].append(Entry(count, term, value, probability))
+            room -= TERMS_A_FIT + len(terms)
         count += 1
         if room <= 0:
             break
@@ -124,9 +131,5 @@ def _map(entries: list[Entry], failures: list[int], edges: pd.DatetimeIndex) -> 
         marks[-1, failed] = 1
         grey = {"colorscale": [[0, figures.faded(figures.GREY, 0)], [1, figures.GREY]], "zmin": 0}
         traces.append(grid | figures.signed_colours(1) | grey | {"z": marks, "hoverinfo": "skip"})
-    return _sized(traces, len(labels))
-
-
-def _sized(traces: list[Plain], rows: int) -> Figure:
-    layout = figures.category_rows(rows) | {"height": max(110, 70 + 17 * rows)}
+    layout = figures.category_rows(len(labels)) | {"height": max(110, 70 + 17 * len(labels))}
     return figures.timeline(traces, figures.RATIO, **layout)

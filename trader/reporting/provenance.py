@@ -9,13 +9,13 @@ import numpy as np
 from trader.analysis.wording import period_name
 from trader.core import clock
 from trader.reporting.document import Block, Section
-from trader.results.grid import shown
 from trader.results.run import RunResult
 from trader.text.numbers import plural
+from trader.text.settings import setting_text
 from trader.text.terminal import Table
 
 
-def provenance_section(run: RunResult) -> Section:
+def settings_section(run: RunResult) -> Section:
     panel, stored = run.panel, run.row
     spans = []
     for symbol, bar_dates in zip(panel.symbols, panel.bar_date.T, strict=True):
@@ -23,24 +23,27 @@ def provenance_section(run: RunResult) -> Section:
         if len(known):
             spans.append([symbol, str(known[0]), str(known[-1]), f"{len(known):,}"])
     versions = [
-        ["Run made", stored.created_at],
+        ["Run stored", stored.created_at],
         ["Page written", clock.stamp()],
         ["Versions", ", ".join(map(" ".join, stored.versions.items()))],
     ]
     by_section = defaultdict(list)
     for key, value in _file_names(run.settings.flat() | run.summary.get("axes", {})).items():
         section, _, name = key.partition(".")
-        by_section[section].append(f"{name}={shown(value)}" if name else shown(value))
+        if not _is_unset(value):
+            by_section[section].append(
+                f"{name}={setting_text(value)}" if name else setting_text(value)
+            )
     settings = [[section, ",\N{EN SPACE}".join(values)] for section, values in by_section.items()]
-    caption = (
-        f"With every default filled in. `trader init --from {run.run}` writes them as a config."
-    )
+    caption = "Defaults are filled in, and settings that have no value are left out."
     if stored.kind in ("sweep", "comparison"):
-        caption = "Those of the first run. A key that was varied lists all its values."
+        caption += " They are the first run's, but a setting that was varied lists all its values."
+    else:
+        caption += f" `trader init --from {run.run}` writes them as a config."
     return Section(
         "Settings",
         [
-            Block("Resolved settings", caption, Table(["", ""], settings, left=2)),
+            Block("Settings used", caption, Table(["", ""], settings, left=2)),
             Block(
                 "Data",
                 f"{plural(len(panel), period_name(panel.periods_per_year))} of trading, at"
@@ -51,6 +54,12 @@ def provenance_section(run: RunResult) -> Section:
             Block("Made with", "", Table(["", ""], versions, left=2), half=True),
         ],
     )
+
+
+def _is_unset(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_unset, value.values()))
+    return value is None or value == []
 
 
 def _file_names(value: Any) -> Any:

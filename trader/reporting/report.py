@@ -13,7 +13,7 @@ from trader.reporting.comparison import comparison_document
 from trader.reporting.document import Document
 from trader.reporting.html import is_report, render
 from trader.reporting.leads import leads_document
-from trader.reporting.provenance import provenance_section
+from trader.reporting.provenance import settings_section
 from trader.reporting.side_by_side import side_by_side_document
 from trader.reporting.single_run import backtest_document
 from trader.reporting.sweep import sweep_document
@@ -34,28 +34,26 @@ def report(
     *,
     db: DatabaseSource = DEFAULT_DB,
 ) -> Path:
-    """Write one HTML file that works offline, by default `report-ID.html`, and return its path.
+    """Write a report as one HTML file that works offline, and return the file's path.
 
-    `run` is a result, or the id or name of a stored run or account. Several are set side by side.
-    Only the database is read: no forecaster of yours is run. The only file that can be replaced is
-    an earlier report, and a reader never sees half of one.
+    `run` is a result, or the id or name of a stored run or account. A list of runs is shown side
+    by side. `output` is `report-ID.html` by default, and may replace only an earlier report.
+    The report reads only the database, and never runs a forecaster of yours.
 
-        trader.report(trader.backtest(), "sample.html")
-        trader.report([1, "baseline"])
+        trader.report(1, "first.html")
     """
     if isinstance(run, Leads):
-        return write_document(leads_document(run), output or "leads.html")
+        return _write(leads_document(run), output or "leads.html")
     if isinstance(run, list | tuple):
         run = compare_runs(*run, db=db) if len(run) != 1 else run[0]
     shown = run if isinstance(run, RunResult | SideBySide) else load(str(run), db=db)
     results = shown.results if isinstance(shown, SideBySide) else [shown]
     ids = "-".join(str(result.run) for result in results)
     with results[0].database:
-        return write_document(build_document(shown), output or f"report-{ids}.html")
+        return _write(build_document(shown), output or f"report-{ids}.html")
 
 
-def write_document(document: Document, output: str | os.PathLike[str]) -> Path:
-    """Write any document as one HTML file. Only an earlier report is ever replaced."""
+def _write(document: Document, output: str | os.PathLike[str]) -> Path:
     path = Path(output).expanduser()
     try:
         _check_output(path)
@@ -66,14 +64,15 @@ def write_document(document: Document, output: str | os.PathLike[str]) -> Path:
 
 
 def build_document(run: RunResult | SideBySide) -> Document:
+    """The content of a run's page, which a report file and the dashboard share."""
     if isinstance(run, SideBySide):
         return side_by_side_document(run)
     with run.database:
         document = _document_of_kind(run)
         return replace(
             document,
-            sections=[*document.sections, provenance_section(run)],
-            notes=[f"Note: {run.note}"] * bool(run.note) + document.notes,
+            sections=[*document.sections, settings_section(run)],
+            notes=[f"Note: {run.note}", *document.notes] if run.note else document.notes,
             warnings=document.warnings + [note for note in document.notes if SAME_CLOSE in note],
         )
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from models.forecaster import Floats
 from trader.analysis import calls, wording
-from trader.analysis.performance import NO_SPREAD, Z_95, drawdown
+from trader.analysis.performance import NO_SPREAD, drawdown
 from trader.analysis.portfolio import LEAST_COST_BPS, Portfolio
-from trader.analysis.wording import Summary, benchmark_name, benchmark_phrase
+from trader.analysis.significance import Z_95
+from trader.analysis.verdict import Summary
+from trader.analysis.wording import benchmark_name, benchmark_phrase
 from trader.reporting import figures
 from trader.reporting.curves import (
     FOLLOWS_DATES,
@@ -26,7 +28,7 @@ from trader.text.numbers import percent, plural
 from trader.text.terminal import Table
 
 DRAWDOWNS_SHOWN = 5
-# A rolling figure is noise over fewer periods or calls than this.
+# A rolling figure is noise over fewer periods than this.
 LEAST_ROLLING = 20
 
 
@@ -38,14 +40,11 @@ def performance_section(portfolio: Portfolio, summary: Summary) -> Section:
         figures.area(drawdown(equity, settings.trading.cash), "Strategy", BLUE),
     ]
     whole = wording.performance_table(summary)
+    caption = f"The account's value at each close, against {benchmark_phrase(settings)}."
+    if len(lines) > 2:
+        caption += " The gap between the strategy's two lines is the effect of costs."
     blocks = [
-        Block(
-            "Equity",
-            f"The account's value at each close, against {benchmark_phrase(settings)}."
-            + " The gap between the strategy's two lines is what costs take." * (len(lines) > 2),
-            figures.equity_views(lines),
-            export="pnl",
-        ),
+        Block("Equity", caption, figures.equity_views(lines), export="pnl"),
         Block(
             "Drawdown",
             "How far equity stands below its highest close so far. Grey is the benchmark.",
@@ -77,13 +76,14 @@ def _equity_lines(portfolio: Portfolio, summary: Summary) -> list[Plain]:
     if len(portfolio.history.trades) and not summary["ruined"]:
         if summary["at_2bp"]:
             name += ", after its costs" if summary["metrics"]["costs_paid"] else ", no costs"
-            others[f"At {LEAST_COST_BPS:g} bp"] = portfolio.equity_at_least_cost
+            others[f"At costs of {LEAST_COST_BPS:g} basis points"] = portfolio.equity_at_least_cost
         else:
             name += ", after costs"
             opening = pnl["equity"].shift(fill_value=settings.trading.cash)
             refund = ((pnl["fees"] + pnl["borrow"]) / opening).to_numpy()
             others["Before costs"] = pd.Series(portfolio.recharged(-refund), pnl.index)
-    name += " (untradable)" * (settings.trading.fill == "same-close")
+    if settings.trading.fill == "same-close":
+        name += " (untradable)"
     benchmark = benchmark_name(settings)
     return [
         figures.equity_line(portfolio.buy_and_hold, benchmark, GREY, 1.1, legendrank=3),
@@ -93,7 +93,7 @@ def _equity_lines(portfolio: Portfolio, summary: Summary) -> list[Plain]:
 
 
 def _tallies(portfolio: Portfolio) -> list[Plain]:
-    """The figures of trading that can be summed over any dates."""
+    """Daily counts and costs, which the page adds up over the dates that the reader chooses."""
     pnl, results = portfolio.pnl, _outcomes(portfolio)
     trades = portfolio.history.trades["date"].value_counts().reindex(pnl.index, fill_value=0)
     hits, judged = np.nansum(results, axis=1).astype(int), np.isfinite(results).sum(axis=1)
@@ -105,6 +105,7 @@ def _tallies(portfolio: Portfolio) -> list[Plain]:
 
 
 def _outcomes(portfolio: Portfolio) -> Floats:
+    """(days, targets): 1 where a position gained, 0 where it lost, and NaN where there was none."""
     moves = portfolio.on_each_day(lambda terms: calls.tradable_returns(portfolio.days, terms))
     return calls.outcomes(portfolio.signals, moves)
 
@@ -113,13 +114,13 @@ def consistency_section(portfolio: Portfolio) -> Section:
     """Whether the result was earned steadily, or in a few spells."""
     equity, cash = portfolio.pnl["equity"], portfolio.settings.trading.cash
     blocks = [_monthly(equity, cash)]
+    if window := rolling_window(portfolio):
+        blocks += [_rolling_sharpe(portfolio, window), _rolling_hit_rate(portfolio, window)]
     if equity.index[0].year < equity.index[-1].year:
         blocks.append(_yearly(portfolio))
     if (spells := drawdown_spells(equity, cash)).size:
         period = wording.period_name(portfolio.panel.periods_per_year)
-        blocks.append(_worst_drawdowns(spells, period))
-    if window := rolling_window(portfolio):
-        blocks[1:1] = [_rolling_sharpe(portfolio, window), _rolling_hit_rate(portfolio, window)]
+        blocks.append(_deepest_drawdowns(spells, period))
     return Section("Consistency", blocks)
 
 
@@ -184,14 +185,14 @@ def _rolling_sharpe(portfolio: Portfolio, window: int) -> Block:
     held = rolling_sharpe(portfolio, portfolio.buy_and_hold, window)
     luck = pd.Series(Z_95 * math.sqrt(portfolio.panel.periods_per_year / window), own.index)
     traces = [
-        *figures.band(-luck, luck, "Luck", GREY),
+        *figures.band(-luck, luck, "No skill", GREY),
         figures.line(held, benchmark_name(portfolio.settings), GREY, 1, digits=3),
         figures.line(own, "Strategy", BLUE, digits=3),
     ]
     return Block(
         "Rolling Sharpe ratio",
-        f"Over the last {window_words(portfolio, window)}. With no edge it stays in the band 95% of"
-        " the time.",
+        f"Over the last {window_words(portfolio, window)}. A strategy with no skill stays in the"
+        " grey band 95% of the time.",
         figures.timeline(traces, RATIO),
         half=True,
     )
@@ -200,18 +201,18 @@ def _rolling_sharpe(portfolio: Portfolio, window: int) -> Block:
 def _rolling_hit_rate(portfolio: Portfolio, window: int) -> Block:
     judged = pd.DataFrame(_outcomes(portfolio), portfolio.pnl.index)
     hits, count = (each.sum(axis=1).rolling(window).sum() for each in (judged, judged.notna()))
-    # Targets move together, so the band counts days, and not each day's calls.
+    # Targets move together, so the band counts days, and not each day's positions.
     days = judged.notna().any(axis=1).rolling(window).sum()
     enough = days >= LEAST_ROLLING
     luck = Z_95 / 2 / np.sqrt(days.clip(lower=LEAST_ROLLING))
     traces = [
-        *figures.band((0.5 - luck).round(3), (0.5 + luck).round(3), "A coin", GREY),
+        *figures.band((0.5 - luck).round(3), (0.5 + luck).round(3), "No skill", GREY),
         figures.line((hits / count).where(enough), "Strategy", BLUE, digits=3),
     ]
     return Block(
         "Rolling hit rate",
         f"The share of positions that gained, over the last {window_words(portfolio, window)}."
-        " Tossing a coin stays in the band 95% of the time.",
+        " Guessing stays in the grey band 95% of the time.",
         figures.timeline(traces, PERCENT, shapes=[figures.rule(y=0.5)])
         if enough.any()
         else "There were too few positions.",
@@ -233,7 +234,7 @@ def drawdown_spells(equity: pd.Series, cash: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["depth", "peak", "trough", "recovery", "closes"])
 
 
-def _worst_drawdowns(spells: pd.DataFrame, period: str) -> Block:
+def _deepest_drawdowns(spells: pd.DataFrame, period: str) -> Block:
     rows = [
         [
             *("not yet" if pd.isna(day) else f"{day:%Y-%m-%d}" for day in days),
@@ -243,8 +244,8 @@ def _worst_drawdowns(spells: pd.DataFrame, period: str) -> Block:
         for depth, *days, closes in spells.itertuples(index=False)
     ]
     return Block(
-        "Worst drawdowns",
-        "Each runs from a peak until equity is back at it.",
+        "Deepest drawdowns",
+        "A drawdown lasts from a peak until equity is back at that level.",
         Table(["Peak", "Trough", "Recovered", f"{period.capitalize()}s", "Depth"], rows, left=3),
         half=True,
     )

@@ -22,17 +22,19 @@ def side_by_side_document(runs: SideBySide) -> Document:
         Tile(
             label,
             signed_percent(result.metrics["total_return"]),
-            f"in all; Sharpe ratio {judged_sharpe(result.metrics)}."
+            f"Total return; Sharpe ratio {judged_sharpe(result.metrics)}."
             f" {FINDINGS[result.summary['finding']]}.",
         )
         for label, result in named[:RUNS_TILED]
     ]
     caption = "Each run's equity, as a multiple of its value on the first day that all share."
     charts = curve_blocks(runs.equity, caption)
-    differing = f"They differ in {plural(len(runs.differences), 'setting')}."
+    heading = f"{len(named)} runs, side by side."
+    if len(runs.differences):
+        heading += f" They differ in {plural(len(runs.differences), 'setting')}."
     return Document(
         page.title,
-        page.verdict or f"{len(named)} runs, side by side. {differing * len(runs.differences[:1])}",
+        heading,
         tiles,
         page.notes,
         [Section("Equity", charts), Section("Figures", [*tables, yearly_block(runs.equity)])],

@@ -14,13 +14,13 @@ ONE_OF_MANY = "This is one of the runs of a sweep or comparison, which tried oth
 
 def backtest_document(result: Result) -> Document:
     page = result.page()
-    notes = [ONE_OF_MANY] * (result.row.kind == "cell") + page.notes
+    notes = [ONE_OF_MANY, *page.notes] if result.row.kind == "cell" else page.notes
     sections = run_sections(result, replayable=True)
     return Document(page.title, page.verdict, run_tiles(result), notes, sections)
 
 
 def run_sections(result: Result, *, replayable: bool) -> list[Section | Deferred]:
-    """`replayable` says that the run's settings alone gave its trades."""
+    """`replayable` is false for an account that changed, which no backtest would reproduce."""
     portfolio, summary = result.portfolio, result.summary
     model = Deferred(latest_model.TITLE, lambda: latest_model.model_section(result))
     if len(portfolio.pnl) < 2:
@@ -39,22 +39,22 @@ def run_sections(result: Result, *, replayable: bool) -> list[Section | Deferred
 
 def run_tiles(result: Result) -> list[Tile]:
     metrics, held = result.metrics, result.summary["buy_and_hold"]
-    sharpe = alpha = "Too little to judge"
+    sharpe = alpha = "Too few days or trades to judge"
     if metrics["sharpe_low"] is not None:
-        sharpe = f"95%: {number(metrics['sharpe_low'])} to {number(metrics['sharpe_high'])}"
+        sharpe = f"95% interval {number(metrics['sharpe_low'])} to {number(metrics['sharpe_high'])}"
     if metrics["alpha"] is not None:
         low, high = (signed_percent(metrics[end]) for end in ("alpha_low", "alpha_high"))
-        alpha = f"95%: {low} to {high}"
+        alpha = f"95% interval {low} to {high}"
     return [
         Tile(
             "Total return",
             signed_percent(metrics["total_return"]),
             f"Benchmark {signed_percent(held['total_return'])}",
         ),
-        Tile("Alpha a year", signed_percent(metrics["alpha"]), alpha),
+        Tile("Annual alpha", signed_percent(metrics["alpha"]), alpha),
         Tile("Sharpe ratio", judged_sharpe(metrics), sharpe),
         Tile(
-            "Worst drawdown",
+            "Maximum drawdown",
             percent(metrics["max_drawdown"]),
             f"Benchmark {percent(held['max_drawdown'])}",
         ),
@@ -69,6 +69,6 @@ def run_tiles(result: Result) -> list[Tile]:
 
 def _break_even(bps: float | None) -> Tile:
     if bps is not None and bps < 0:
-        return Tile("Break-even cost", "none", "Trails cash even at 0 bp")
+        return Tile("Break-even cost", "none", "Cash did better even at no cost")
     value = number(None) if bps is None else f"{bps:,.1f} bp"
-    return Tile("Break-even cost", value, "1 bp is 0.01%")
+    return Tile("Break-even cost", value, "A basis point (bp) is 0.01%")

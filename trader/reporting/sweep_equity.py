@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trader.analysis.performance import sharpe_with_error
-from trader.analysis.verdict import LEAST_PERIODS
+from trader.analysis.verdict import VERDICT_PERIODS
 from trader.analysis.wording import performance_table
 from trader.reporting import cells, figures
 from trader.reporting.cells import flagged
@@ -18,7 +18,7 @@ from trader.results.backtest import Result
 from trader.results.grid import GridCell, excess_returns
 from trader.results.sweep import SweepResult
 
-# The runs and all their closes that are read. A larger sweep is shown by a sample.
+# The most runs, and closes over all of them, that are read. A larger sweep is shown by a sample.
 RUNS_READ, CLOSES_READ = 120, 300_000
 # With more curves than this, they are drawn as one and cannot be pointed at.
 MOST_NAMED_CURVES = 60
@@ -26,8 +26,8 @@ MOST_NAMED_CURVES = 60
 
 def equity_section(sweep: SweepResult) -> Section:
     ranked, best = sweep.ranked, Result(sweep.database, sweep.best.stored)
-    count = min(len(ranked), RUNS_READ, max(2, CLOSES_READ // len(best.pnl)))
-    sample = [ranked[place] for place in np.linspace(0, len(ranked) - 1, count).round().astype(int)]
+    most = min(RUNS_READ, max(2, CLOSES_READ // len(best.pnl)))
+    sample = [ranked[place] for place in figures.evenly(len(ranked), most)]
     equity = cells.equity_of(sweep, sample)
     whole = performance_table(best.summary)
     table = period_table(whole, named_curves(whole, best.portfolio))
@@ -36,8 +36,10 @@ def equity_section(sweep: SweepResult) -> Section:
         Block("The best combination", FOLLOWS_DATES, table, half=True),
         _persistence(half_sharpes(equity, sample, best), sample),
     ]
-    remark = f"The charts have {count:,} of {len(ranked):,} runs, evenly spaced from best to worst."
-    return Section("Equity", blocks, [remark] * (count < len(ranked)))
+    if len(sample) == len(ranked):
+        return Section("Equity", blocks)
+    shown = f"{len(sample):,} of {len(ranked):,} runs"
+    return Section("Equity", blocks, [f"The charts show {shown}, spaced from best to worst."])
 
 
 def _curves(equity: pd.DataFrame, sample: list[GridCell], best: Result) -> Block:
@@ -55,21 +57,21 @@ def _curves(equity: pd.DataFrame, sample: list[GridCell], best: Result) -> Block
         traces = [figures.line(few[0], "The others", faint, 0.5, curves=curves, hoverinfo="skip")]
     winner = flagged(f"Best: {sample[0].label}", sample[0])
     traces += [
-        figures.line(cells.held_growth(best), best.summary["benchmark_name"], GREY, 1.6, 6),
+        figures.line(cells.benchmark_growth(best), best.summary["benchmark_name"], GREY, 1.6, 6),
         figures.line(growth[0], winner, figures.AMBER, 2, 6),
     ]
     views = figures.equity_views(traces, RATIO)
     for figure in views.values():
         figure.layout.update(hovermode="closest", height=400)
-    caption = "What 1 became under each combination. The best was picked with hindsight."
+    caption = "Equity as a multiple of the starting cash. The best was picked with hindsight."
     if len(few) < len(growth):
-        caption += f" The others are drawn through {len(few):,} of {len(growth):,} closes."
+        caption += f" The others are drawn at {len(few):,} of the {len(growth):,} dates."
     return Block("Equity of the combinations", caption, views)
 
 
 def half_sharpes(equity: pd.DataFrame, sample: list[GridCell], best: Result) -> pd.DataFrame:
     """A row for each curve: its Sharpe ratio in the `first` and `second` half of the dates."""
-    if len(equity) <= LEAST_PERIODS:
+    if len(equity) <= VERDICT_PERIODS:
         return pd.DataFrame(columns=["first", "second"])
     terms = [(each.settings, best.panel) for each in sample]
     # Only a series of interest rates is read from the prices, which may differ between runs.
@@ -101,5 +103,8 @@ def _persistence(halves: pd.DataFrame, sample: list[GridCell]) -> Block:
         yaxis=figures.axis(RATIO, "Second half"),
         hovermode="closest",
     )
-    caption = "Each run's Sharpe ratio in each half of the dates. If so, points rise to the right."
+    caption = (
+        "Each point is one run's Sharpe ratio in the first half of the dates, against the second."
+        " If winners keep winning, the points rise to the right."
+    )
     return Block(title, caption, figure, half=True)

@@ -66,7 +66,7 @@ def _add_runs(app: Flask, pages: Pages) -> None:
     @app.get("/runs/<runs>")
     def run_page(runs: str) -> str:
         with pages.open(runs) as page:
-            return page.html
+            return page.whole_html
 
     @app.get("/runs/<runs>/sections/<int:section>")
     def one_section(runs: str, section: int) -> str:

@@ -15,6 +15,13 @@ from trader.runlog.listing import run_table
 from trader.web.pages import last_change
 from trader.web.rendering import render
 
+KINDS = {
+    "backtest": "backtest",
+    "sweep": "sweep",
+    "comparison": "comparison",
+    "paper": "paper account",
+    "cell": "run in a sweep",
+}
 # These have an equity curve of their own, so they can be compared.
 COMPARABLE = ("backtest", "cell", "paper")
 
@@ -25,8 +32,7 @@ def runs(db: Path, *, cells: bool) -> pd.DataFrame:
 
 
 def page(db: Path, *, cells: bool) -> str:
-    """Accounts that need attention come first, and the latest runs."""
-    count, table = _run_list(db, cells, last_change(db))
+    """Accounts that need attention come first. `cells` lists the runs inside sweeps too."""
     with _opened(db) as database:
         accounts = sorted(healths(database), key=lambda health: not health.needs_attention)
     return render(
@@ -36,16 +42,18 @@ def page(db: Path, *, cells: bool) -> str:
         accounts=accounts,
         position_table=position_table,
         order_table=order_table,
-        runs=table if count else "",
+        runs=_run_list(db, cells, last_change(db)),
     )
 
 
 @lru_cache(maxsize=2)
-def _run_list(db: Path, cells: bool, _changed: object) -> tuple[int, Markup]:
-    """The count of runs and their table, which is made again only after a write."""
+def _run_list(db: Path, cells: bool, _changed: object) -> Markup:
+    """The table of runs, newest first, or nothing. It is made again only after a write."""
     stored = runs(db, cells=cells)[::-1]
-    values = {"cells": cells, "findings": FINDINGS, "comparable": COMPARABLE}
-    return len(stored), Markup(render("runs.html", runs=stored.itertuples(), **values))
+    if stored.empty:
+        return Markup()
+    names = {"kinds": KINDS, "findings": FINDINGS, "comparable": COMPARABLE}
+    return Markup(render("runs.html", runs=stored.itertuples(), cells=cells, **names))
 
 
 def _opened(db: Path) -> Database:

@@ -57,14 +57,15 @@ class RunPage:
         self._rendered: dict[int, str] = {}
 
     def is_current(self, rows: list[RunRow], changed: object) -> bool:
-        """A stored run's page outlives other runs' writes for a while, but an account's none."""
+        """An account's page is remade after any write. A run's survives others' for a while."""
         is_recent = time.monotonic() - self._made < FRESH_SECONDS
         if any(row.kind == "paper" for row in rows):
             return changed == self._changed and is_recent
         return rows == self._rows and (changed == self._changed or is_recent)
 
     @cached_property
-    def html(self) -> str:
+    def whole_html(self) -> str:
+        """With a placeholder for each slow section, which the browser then fetches."""
         sections = [
             html.render_section(section, place, f"/runs/{self.ids}")
             for place, section in enumerate(self._document.sections)
@@ -165,14 +166,15 @@ class Pages:
 
 
 def last_change(path: Path) -> object:
-    """Equal values mean that nothing was written in between. A reader's log is empty."""
+    """A mark of the database and its write-ahead log, which changes with every write."""
     marks = []
     for file in (path.resolve(), Path(f"{path.resolve()}-wal")):
         try:
             status = file.stat()
         except FileNotFoundError:
             continue
-        marks += [(status.st_mtime_ns, status.st_size)] * bool(status.st_size)
+        if status.st_size:  # Readers create an empty log, which is no change.
+            marks.append((status.st_mtime_ns, status.st_size))
     return tuple(marks)
 
 

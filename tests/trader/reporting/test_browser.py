@@ -25,8 +25,8 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 @pytest.fixture
 def show(visit):
-    def open_report(run, device=DESKTOP, now=None, path=""):
-        return visit(trader.report(run).absolute().as_uri(), device, now, path)
+    def open_report(run, device=DESKTOP, now=None):
+        return visit(trader.report(run).absolute().as_uri(), device, now)
 
     return open_report
 
@@ -66,6 +66,8 @@ def test_dragging_zooms_every_timeline_and_a_double_click_undoes_it(show, scenar
     low, high = axis_range(page, "Equity", "yaxis")
     assert high - low < 0.8 * (money[1] - money[0])
 
+    # plotly times the two clicks itself, and a busy machine would put them too far apart.
+    page.clock.set_fixed_time("2200-01-01")
     plot.dblclick(force=True)
     trades.first.wait_for(state="detached")
     settled(page)
@@ -83,24 +85,24 @@ def test_a_chosen_year_has_its_exact_dates_and_figures_and_survives_a_reload(sho
 
     assert dates_shown(settled(page)) == ["2019-01-01", "2019-12-31"]
     chosen = page.locator(".chosen")
-    expect(chosen).to_contain_text("2019-01-02 to 2019-12-31, from the close of 2018-12-31")
+    expect(chosen).to_contain_text("01-02 to 2019-12-31, measured from the close of 2018-12-31")
     expect(chosen).to_contain_text(f"trades {trades},")
     assert page.locator(".whole").is_hidden()
     assert {name: cells[0] for name, cells in rows_of(chosen).items()} == {
         "Total return": signed_percent(empyrical.cum_returns_final(returns)),
-        "Return a year": signed_percent(empyrical.annual_return(returns)),
-        "Volatility": percent(empyrical.annual_volatility(returns)),
+        "Annual return": signed_percent(empyrical.annual_return(returns)),
+        "Annual volatility": percent(empyrical.annual_volatility(returns)),
         "Sharpe ratio": f"{empyrical.sharpe_ratio(returns - in_cash):.2f}",
-        "Worst drawdown": percent(empyrical.max_drawdown(returns)),
+        "Maximum drawdown": percent(empyrical.max_drawdown(returns)),
     }
-    page.get_by_label("View of Equity", exact=True).select_option("Return in view")
+    page.get_by_label("View of Equity", exact=True).select_option("Return over the dates shown")
     drawn = chart(settled(page), "Equity").evaluate(
         "chart => chart.data.at(-1).y[chart.data.at(-1).x.indexOf('2019-12-31')]"
     )
     assert drawn == pytest.approx(empyrical.cum_returns_final(returns), abs=1e-5)
 
     page.get_by_label("From", exact=True).press_sequentially("03152019")
-    expect(chosen).to_contain_text("2019-03-15 to 2019-12-31, from the close of 2019-03-14")
+    expect(chosen).to_contain_text("03-15 to 2019-12-31, measured from the close of 2019-03-14")
 
 
 def test_fingers_select_pan_and_pinch_and_can_still_scroll(show, scenario):
@@ -123,17 +125,17 @@ def test_fingers_select_pan_and_pinch_and_can_still_scroll(show, scenario):
 
     (x, y), dates, top = at(dates_shown(page)[1]), dates_shown(page), page.evaluate("scrollY")
     swipe(page, ((x - 50, y), (x - 50, y - 150)))
-    assert (dates_shown(page), page.evaluate("scrollY") > top + 50) == (dates, True)
+    page.wait_for_function("top => scrollY > top + 50", arg=top)
+    assert dates_shown(page) == dates
 
 
 def test_an_axis_fits_the_lines_that_are_not_hidden(show, scenario):
     run = scenario("subset")
     page = show(run)
     for name in ("Strategy, after costs", "Before costs"):
-        chart(page, "Equity").locator(".traces", has_text=name).click()
-        expect(chart(page, "Equity").locator(".traces", has_text=name)).to_have_css(
-            "opacity", "0.5"
-        )
+        entry = chart(settled(page), "Equity").locator(".traces", has_text=name)
+        entry.click()
+        expect(entry).to_have_css("opacity", "0.5")
 
     page.get_by_label("Period").select_option("2020")
 

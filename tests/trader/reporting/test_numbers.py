@@ -152,8 +152,8 @@ def test_rounding_keeps_the_significant_digits_and_prints_no_more(value, sign, d
     assert short == pytest.approx(sign * value, rel=5.01 / 10**digits, abs=0)
 
 
-@given(count=st.integers(1, 6000), most=st.integers(1, 500))
-def test_thinning_keeps_the_last_and_stays_within_its_limit(count, most):
+@given(count=st.integers(1, 6000), most=st.integers(2, 500))
+def test_thinning_keeps_both_ends_and_stays_within_its_limit(count, most):
     places = evenly(count, most)
-    assert places[-1] == count - 1
-    assert min(count, most) / 2 <= len(places) <= most
+    assert (places[0], places[-1]) == (0, count - 1)
+    assert len(places) == len(set(places)) == min(count, most)

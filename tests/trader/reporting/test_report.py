@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 
 import trader
-from tests.markets import simulate
+from tests.markets import simulate, trading_days
 from tests.trader.reporting.scenarios import (
     HOSTILE,
     SCENARIOS,
     account,
     backtest,
+    closes,
     custom_kind,
     sweep,
 )
@@ -116,7 +117,7 @@ def test_a_heat_map_puts_each_cell_under_its_settings(scenario):
 
 
 def test_each_fill_is_drawn_as_its_own_backtest_would_be(scenario):
-    drawn = traces(blocks(backtest())["Equity by fill"])
+    drawn = traces(blocks(backtest())["Equity by when orders fill"])
     (name,) = (name for name in drawn if name.startswith("same-close (untradable)"))
     np.testing.assert_allclose(drawn[name]["y"], scenario("same-close").pnl["equity"], rtol=1e-5)
 
@@ -149,7 +150,7 @@ def test_the_predictor_map_holds_every_term_of_every_fit(scenario, monkeypatch):
 def test_a_map_without_room_has_the_latest_fits_whole_and_says_so(scenario, monkeypatch):
     run = scenario("plain criterion")
     every = mapped_terms(run, "A")
-    monkeypatch.setattr(predictors, "MOST_WORK", 300)
+    monkeypatch.setattr(predictors, "MOST_TERMS", 80)
     first = min(day for day, _ in mapped_terms(run, "A"))
     assert first > min(day for day, _ in every)
     assert mapped_terms(run, "A") == {key: each for key, each in every.items() if key[0] >= first}
@@ -168,9 +169,8 @@ def test_a_large_run_is_replayed_over_its_latest_days(scenario, monkeypatch):
     run = backtest()
     start = run.equity.index[-50].date()
     later = backtest(trading={"start": start, "fill": "next-close"})
-    (drawn,) = (
-        each for name, each in traces(blocks(run)["Equity by fill"]).items() if "next-c" in name
-    )
+    lines = traces(blocks(run)["Equity by when orders fill"])
+    (drawn,) = (each for name, each in lines.items() if name.startswith("next-close"))
     np.testing.assert_allclose(drawn["y"], later.equity, rtol=1e-5)
 
 
@@ -248,6 +248,35 @@ def test_a_published_page_tells_of_a_failure_without_folders_and_of_a_pause_and_
     assert "Orders for" not in text
 
 
+def test_an_account_past_the_end_of_its_data_has_ended_and_has_no_orders():
+    config, dates = account(6, data={"end": trading_days(240)[125].date()})
+
+    text = words(trader.paper.status(config))
+
+    assert f"(ended): var trading A, B, {dates[120]:%Y-%m-%d} to {dates[125]:%Y-%m-%d}" in text
+    assert "The account has ended." in text
+    assert not re.search("due|out of date|Orders for", text)
+
+
+def test_a_tiny_loss_is_shown_as_a_loss_and_never_as_zero():
+    prices = closes(trading_days(40))
+    prices.loc[prices.index[-1], "A"] = prices["A"].iloc[-5] * (1 - 0.0004974)
+    start = {"start": prices.index[-5].date(), "fill": "same-close"}
+    run = backtest(prices, model={"kind": "long"}, trading=start)
+
+    text = words(run)
+
+    assert run.equity.iloc[-1] == pytest.approx(100_000 - 49.74)
+    assert "Total return -0.05% Benchmark -0.05%" in text
+    assert not re.search(r"[+-]0\.0+%", text)
+    (year,) = views(blocks(run)["Monthly returns"])[""].rows
+    assert year[1][-1].text == "-0.05"
+
+
+def test_a_chart_names_no_folder():
+    assert label("/home/ann/models/mean.py:Mean") == "mean.py:Mean"
+
+
 def test_the_first_forecast_drawn_is_the_one_that_was_traded(scenario):
     run = scenario("subset")
     day = run.history.retrainings["date"].max()
@@ -274,8 +303,8 @@ def test_failed_fits_get_a_row_of_the_map(scenario):
 
 def test_a_changed_account_is_not_replayed_and_its_new_model_is_examined(scenario):
     shown = blocks(scenario("changed account"))
-    assert "Equity by fill" not in shown
-    assert "Equity by fill" in blocks(scenario("account"))
+    assert "Equity by when orders fill" not in shown
+    assert "Equity by when orders fill" in blocks(scenario("account"))
     assert list(traces(shown["Equity"], "Linear")) == [
         "Rebalanced monthly",
         "Before costs",

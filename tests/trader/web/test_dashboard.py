@@ -3,6 +3,7 @@
 import gzip
 import html
 import io
+import math
 import re
 import socket
 import subprocess
@@ -134,6 +135,7 @@ def test_what_does_not_exist_is_said_plainly(client):
 def test_a_page_is_made_once_until_its_run_changes(client, cli, monkeypatch):
     backtest()
     config, dates = account(3)
+    monkeypatch.setattr(pages, "FRESH_SECONDS", math.inf)
     made, build = [], pages.build_document
     monkeypatch.setattr(pages, "build_document", lambda run: made.append(run.run) or build(run))
     for path in ("/runs/1", "/runs/2") * 2:

@@ -18,6 +18,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 @pytest.fixture
 def address():
+    """Ask for it before `visit`, so that the pages close before their server does."""
     server = make_server("127.0.0.1", 0, create_app(Path("trader.db").absolute()), threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.05]).start()
     yield f"http://127.0.0.1:{server.port}"
@@ -30,7 +31,7 @@ def listed(page):
     ]
 
 
-def test_runs_are_searched_sorted_and_compared(visit, address):
+def test_runs_are_searched_sorted_and_compared(address, visit):
     runs = [backtest(model={"lags": lags}, name=HOSTILE[lags]) for lags in (1, 2, 3)]
     page = visit(address)
     assert listed(page) == [3, 2, 1]
@@ -44,14 +45,15 @@ def test_runs_are_searched_sorted_and_compared(visit, address):
     page.get_by_label("Search").fill("lags=3")
     page.get_by_label("Compare run 3").check()
     page.get_by_role("button", name="Compare 2 runs").click()
+    page.wait_for_url("**/runs/*")  # The home page counts as settled too.
 
     differing = settled(page).locator(".block", has_text="Settings that differ")
     assert sorted(rows_of(differing)["model.lags"]) == ["2", "3"]
     assert page.locator('.chart[aria-label="Equity"]:visible .scatterlayer .js-line').count() == 2
 
 
-def test_the_home_page_fills_up_follows_an_account_and_keeps_the_ticks(visit, address):
-    page = visit(address, PHONE, now="2020-01-01")
+def test_the_home_page_fills_up_follows_an_account_and_keeps_the_ticks(address, visit):
+    page = visit(address, PHONE, now="2200-01-01", paused=True)
     config, dates = account(3)
     page.clock.fast_forward(10_000)
     page.get_by_label("Compare run 1").tap()
@@ -60,12 +62,12 @@ def test_the_home_page_fills_up_follows_an_account_and_keeps_the_ticks(visit, ad
     backtest()
     page.clock.fast_forward(10_000)
 
-    expect(page.locator(".card")).to_contain_text(f"Traded to {dates[130]:%Y-%m-%d}")
+    expect(page.locator(".card")).to_contain_text(f"Last day traded: {dates[130]:%Y-%m-%d}")
     expect(page.get_by_label("Compare run 2")).not_to_be_checked()
     expect(page.get_by_label("Compare run 1")).to_be_checked()
 
 
-def test_a_runs_page_fetches_its_slow_sections_and_any_day(visit, address):
+def test_a_runs_page_fetches_its_slow_sections_and_any_day(address, visit):
     run = backtest(simulate(120))
     day = run.equity.index[run.equity.index.day_of_week == 4][2]
     page = visit(address, path="/runs/1")

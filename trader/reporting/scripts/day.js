@@ -47,7 +47,7 @@ function targetFacts(data, target, day) {
     ["Forecast for", target.horizon[day]],
     ["Signal", side(target.signal[day]) + reason],
     ...orders.flatMap((order) => [["Order", orderText(order)], ["Its fill", fillText(order)]]),
-    ...(orders.length ? [] : [["Order", date === data.unfilledOn ? "The run ends before any could fill" : "None"]]),
+    ...(orders.length ? [] : [["Order", date === data.unfilledOn ? "Not recorded: the run ends before one could fill" : "None"]]),
     ...earlier.map((order) => ["Filled today", `The order of ${order.ordered}: ${orderText(order)} ${priceText(order)}`]),
     ["Held at the close", positionText(target.shares[day], target.weight[day])],
     ["Close", significant(target.close[day], 6)],
@@ -86,7 +86,7 @@ function overviewTable(data, day, chosen) {
 function explanation(data, date) {
   const day = data.dates.indexOf(date);
   if (day < 0) {
-    const text = `This file explains the days from ${data.dates[0]} on. The dashboard (trader serve) explains any day.`;
+    const text = `To stay small, this file explains only the days from ${data.dates[0]} on. The dashboard (trader serve) explains any day.`;
     return [element("p", "absent", text)];
   }
   const target = data.targets.find(({ name }) => name === choices.get("target")) ?? data.targets[0];

@@ -43,7 +43,7 @@ function periodFigures({ curves, rows, tallies, leastPeriods }) {
   });
   const labelled = ([name, meaning]) => element("span", "", name, " ", element("small", "", meaning));
   const body = rows.map((label, row) => [labelled(label), ...columns.map((cells) => cells[row])]);
-  const spans = inView.map(({ dates, first, last, base }) => `${dates[first]} to ${dates[last]}, from the close of ${dates[base]}`);
+  const spans = inView.map(({ dates, first, last, base }) => `${dates[first]} to ${dates[last]}, measured from the close of ${dates[base]}`);
   const measured = new Set(spans).size > 1 ? spans.map((span, place) => `${inView[place].name}: ${span}`) : spans.slice(0, 1);
   const total = (values) => sum(values.slice(inView[0].first, inView[0].last + 1));
   const counts = tallies.map(({ name, values, outOf, decimals }) => {
