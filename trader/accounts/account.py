@@ -29,13 +29,14 @@ class AccountInUseError(InputError):
 
 @dataclass(frozen=True)
 class Account:
+    """A snapshot of what is stored. Its `settings` are the latest, which a rewind may not use."""
+
     run: RunRow
     state: StoredAccount
     terms: list[Terms]  # oldest first
 
     @cached_property
     def settings(self) -> Settings:
-        """Those of the latest terms."""
         return stored_settings(self.terms[-1].settings)
 
     @property
@@ -66,6 +67,7 @@ class Account:
 
     @property
     def status(self) -> str:
+        """Active, paused, closed or ruined."""
         return "ruined" if self.state.book["ruined"] else self.terms[-1].status
 
     @property
@@ -100,6 +102,7 @@ def check_unchanged(transaction: Transaction, account: Account) -> None:
 
 
 def frozen_days(transaction: Transaction, account: Account, since: date = date.min) -> Panel:
+    """The aligned prices from `since` to the account's last day, as it used them."""
     return Panel.restored(panels.read_panel(transaction, account.run.panel_id, since))
 
 

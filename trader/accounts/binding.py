@@ -1,4 +1,4 @@
-"""Sets a config against the settings that its account is bound to."""
+"""Compares a config with the settings that its account is bound to."""
 
 import json
 from collections.abc import Mapping
@@ -54,6 +54,7 @@ def moved_defaults(stored: Settings, config: Config) -> list[str]:
 
 
 def with_operational(stored: Settings, given: Settings) -> Settings:
+    """`stored`, with the values from `given` of the settings that change no result."""
     data = {key: value for key, value in given.data if key in OPERATIONAL_DATA}
     return stored.changed("data", **data).model_copy(update={"paper": given.paper})
 
@@ -89,6 +90,7 @@ def _completed(model: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _names(raw: Mapping[str, Any], key: str) -> bool:
+    """Whether the config, as the user wrote it, sets this dotted key."""
     section, *path = key.split(".")
     table = raw.get(section, {})
     if f"{section}.{key.rpartition('.')[2]}" in ALWAYS_NAMED or not path:

@@ -66,7 +66,7 @@ def join(
     listing: Listing,
     timetable: Timetable,
 ) -> Feed:
-    """Set a symbol's finished bars against those of the account `run_id`, if it exists yet."""
+    """Join a symbol's finished bars to those of the account `run_id`, if it exists yet."""
     listing = timetable.finished(symbol, listing)
     incoming = listing.bars
     if run_id is None:

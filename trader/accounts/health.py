@@ -89,7 +89,12 @@ class Health:
         return self.timetable.staleness(self.last_day) or self.stopped_series
 
     @property
+    def ended(self) -> str:
+        return f"The account has ended, since data.end is {self.account.settings.data.end}."
+
+    @property
     def stopped_series(self) -> str | None:
+        """Which series have had no bar for too long, in a sentence; None if all are up to date."""
         if not (symbols := [name for name in self.prices.stale if name in self.prices.listed]):
             return None
         return (
@@ -156,7 +161,7 @@ class Health:
         if problem.startswith(FAILED):
             return "failed", problem
         if self.due is None:
-            return "ended", f"The account has ended, since data.end is {account.settings.data.end}."
+            return "ended", self.ended
         if suspects := holding(stored_suspects(account)):
             return "held", explanation(suspects)
         if stale := self.stale:

@@ -35,6 +35,7 @@ def stored_suspects(account: Account) -> list[Suspect]:
 
 
 def holding(suspects: Iterable[Suspect]) -> list[Suspect]:
+    """Those that make the account wait."""
     return [suspect for suspect in suspects if not suspect.accepted]
 
 
@@ -78,7 +79,8 @@ def explanation(suspects: list[Suspect]) -> str:
     if len(suspects) > MOST_NAMED:
         details += f" {len(suspects)} symbols have a suspect bar in all."
     return (
-        f"{suspects[0].day} is held, and nothing of it is stored. {details} The account goes on"
-        " by itself once the source corrects this. If the prices are right, run `trader paper"
-        " accept`; for a split that the source will not list, see data.declare."
+        f"{suspects[0].day} is held: a price looks wrong, so nothing of that day is stored."
+        f" {details} The account goes on by itself once the source corrects this. If the prices are"
+        " right, run `trader paper accept`. For a split that the source will not list, see"
+        " data.declare."
     )

@@ -69,6 +69,12 @@ def whole_positions(account: Account, last_day: Panel) -> tuple[Floats, Floats]:
     return held, wanted
 
 
+def split_ratios(panel: Panel) -> Floats:
+    """(days, symbols): the new shares for one old on the day of a split, and NaN on other days."""
+    ratios = panel.split_factor / np.vstack([panel.split_factor[:1], panel.split_factor[:-1]])
+    return np.where(np.abs(ratios - 1) > 1e-4, ratios, np.nan)
+
+
 def position_table(positions: pd.DataFrame) -> Table:
     rows = [
         [

@@ -63,9 +63,7 @@ def with_outcome(database: Database, done: Step, intake: Intake | None, as_of: d
     done.status, done.last_day, done.equity = now.status, now.last_day, now.equity
     done.orders, done.due = now.orders, now.due
     if now.due is None and not now.account.finished:
-        done.notes.append(
-            f"The account has ended, since data.end is {now.account.settings.data.end}."
-        )
+        done.notes.append(now.ended)
     if intake is None or now.due is None:
         return done
     timetable = intake.timetable

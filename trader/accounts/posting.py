@@ -17,7 +17,7 @@ from trader.accounts.account import Account, check_unchanged, get_account, recor
 from trader.accounts.corrections import cash_by_day, corrections_due
 from trader.accounts.feeds import Feed, last_bar, save_feeds
 from trader.accounts.intake import Intake
-from trader.accounts.orders import SIDES
+from trader.accounts.orders import SIDES, split_ratios
 from trader.core import clock
 from trader.core.versions import library_versions
 from trader.data.bars import simple_ratio
@@ -31,14 +31,14 @@ from trader.text.numbers import money, plural
 log = logging.getLogger("trader")
 
 PAUSED = "the account was paused"
-HELD_DAY = (
+HORIZON_UPGRADE = (
     "an order that fills at the next close now trades the forecast of the day after that, which is"
     " the day that the position will be held"
 )
 # The events that follow from a day's prices, so that a rewind undoes them with the day.
 DAILY_EVENTS = ("absent", "correction", "repaired", "rescaled", "ruined", "split", "stopped")
 
-Event = tuple[date, str, str]
+DayEvent = tuple[date, str, str]  # its day, kind and detail
 
 
 def post_days(
@@ -66,7 +66,9 @@ def post_days(
             history = history._replace(retrainings=_new_retrainings(transaction, account, history))
             was_old = plan.panel[: plan.start].predates_horizons
             if was_old and misses_next_day(settings, days, settings.trading.fill).any():
-                record_event(transaction, account.run.id, account.last_day, "upgraded", HELD_DAY)
+                record_event(
+                    transaction, account.run.id, account.last_day, "upgraded", HORIZON_UPGRADE
+                )
         else:
             account = _open(transaction, intake, plan, ledger.book)
         run = account.run
@@ -100,7 +102,7 @@ def _daily_rows(
 
 
 def _open(transaction: Transaction, intake: Intake, plan: Plan, book: Book) -> Account:
-    """Freeze the days before the first, and store the account's first terms."""
+    """Store the prices of the days before the first, and the account's first terms."""
     name, settings = plan.settings.name, plan.settings.model_dump(mode="json")
     first_day = plan.panel.dates[plan.start].date()
     run = runs.add_run(
@@ -132,7 +134,7 @@ def _new_retrainings(
 
 def _events(
     intake: Intake, plan: Plan, ledger: Ledger, corrections: pd.DataFrame | None
-) -> Iterator[Event]:
+) -> Iterator[DayEvent]:
     last_day = ledger.pnl[-1].date
     for day, texts in intake.readiness.absent.items():
         yield from ((day, "absent", text) for text in texts if day <= last_day)
@@ -152,7 +154,7 @@ def _events(
         yield last_day, "ruined", "equity fell to zero, so every position was closed"
 
 
-def _repairs(feeds: dict[str, Feed], days: Panel) -> Iterator[Event]:
+def _repairs(feeds: dict[str, Feed], days: Panel) -> Iterator[DayEvent]:
     """Those that the screen made to the new bars. `days` begins with the day before them."""
     for symbol, feed in feeds.items():
         for repair in feed.listing.repairs:
@@ -161,15 +163,15 @@ def _repairs(feeds: dict[str, Feed], days: Panel) -> Iterator[Event]:
                 yield day, "repaired", str(repair).rstrip(".")
 
 
-def _splits(days: Panel) -> Iterator[Event]:
+def _splits(days: Panel) -> Iterator[DayEvent]:
     """`days` begins with the day before the new ones."""
-    ratios = days.split_factor[1:] / days.split_factor[:-1]
-    for row, column in np.argwhere(np.abs(ratios - 1) > 1e-4):
+    ratios = split_ratios(days)
+    for row, column in np.argwhere(np.isfinite(ratios)):
         ratio = ratios[row, column]
         # A file of adjusted closes alone is rescaled by each dividend, which is thus reinvested.
         is_split = abs(ratio - 1) > 0.1 or simple_ratio(ratio, 1e-5, largest_term=20)
         detail = f"{days.symbols[column]}: each share is now {ratio:.6g}"
-        yield days.dates[row + 1].date(), "split" if is_split else "rescaled", detail
+        yield days.dates[row].date(), "split" if is_split else "rescaled", detail
 
 
 def _decision(plan: Plan, ledger: Ledger, late: bool) -> str:

@@ -7,6 +7,7 @@ Each step, and each writing of a page, runs in a short-lived process. So the ser
 account's history or a model's libraries, and it outlives a forecaster that hangs or crashes.
 """
 
+import gc
 import logging
 import threading
 import time
@@ -66,7 +67,7 @@ class Service:
                 for name in names:
                     locks.enter_context(exclusive(database, name))
             served = [
-                _Served(self, database.path, config, each.name, each.paper)
+                _Served(self, _existing(self.db), config, each.name, each.paper)
                 for config, each in zip(configs, settings, strict=True)
             ]
 
@@ -110,14 +111,15 @@ def _tick_until(stop: threading.Event, tick: Callable[[], None], seconds: float)
     job = scheduler.add_job(tick, AfterAPause(), misfire_grace_time=None)
     scheduler.start()
     try:
-        # Without a timeout, Ctrl-C could not end this wait on Windows.
-        while not stop.wait(min(seconds, 1.0)):
+        # Not `stop.wait()`: a signal handler that sets the event could find its lock taken.
+        while not stop.is_set():
+            time.sleep(min(seconds, 0.5))
             # A clock that jumped forward and back leaves the next tick in the far future.
             next_tick, now = scheduler.get_job(job.id).next_run_time, datetime.now(UTC)
             if next_tick > now + timedelta(seconds=seconds):
                 job.modify(next_run_time=now)
     finally:
-        stop.set()
+        stop.set()  # In Python, Ctrl-C arrives here as an exception.
         scheduler.shutdown(wait=False)
 
 
@@ -126,7 +128,7 @@ class _Served:
     """One account. A thread of its own waits for its work, so that a hang holds up no other."""
 
     service: Service
-    db: Path | None
+    database: Database  # The file is open only within `with`, so it can be moved or restored.
     config: ConfigSource
     name: str
     paper: Paper  # as the last successful step read it
@@ -137,18 +139,20 @@ class _Served:
     cancel: threading.Event = field(default_factory=threading.Event)
 
     def attend(self) -> None:
-        if not self.service.stop.is_set() and not (self.worker and self.worker.is_alive()):
-            worker = threading.Thread(target=self._work, daemon=True)
-            worker.start()
-            self.worker = worker
-            worker.join(TURN_SECONDS)
+        """Start on whatever is due, unless earlier work goes on, and wait for one turn at most."""
+        stop, turn_ends = self.service.stop, time.monotonic() + TURN_SECONDS
+        if stop.is_set() or (self.worker and self.worker.is_alive()):
+            return
+        self.worker = threading.Thread(target=self._work, daemon=True)
+        self.worker.start()
+        while self.worker.is_alive() and not stop.is_set() and time.monotonic() < turn_ends:
+            self.worker.join(0.1)
 
     def finish(self, deadline: float) -> None:
         """Let work in hand go on until `deadline`, on the monotonic clock, and then end it."""
         if self.worker:
             self.worker.join(max(deadline - time.monotonic(), 0))
-        self.cancel.set()
-        if self.worker:
+            self.cancel.set()
             self.worker.join(1.0)
 
     def _work(self) -> None:
@@ -159,6 +163,7 @@ class _Served:
         if self.sync_at and now >= self.sync_at and not self.cancel.is_set():
             self.sync_at = None
             self._logging_failure(self._sync)
+            gc.collect()  # The command collects so seldom that this would pile up for months.
 
     def _logging_failure(self, work: Callable[[], None]) -> None:
         """One failure must not stop the account's next try."""
@@ -176,7 +181,7 @@ class _Served:
         pause = timedelta(minutes=self.paper.retry_minutes)
         may_retry = not self.tried_at <= now < self.tried_at + pause
         try:
-            with _existing(self.db) as database, database.read() as transaction:
+            with self.database, self.database.read() as transaction:
                 account = get_account(transaction, self.name)
         except EXPECTED_ERRORS:  # The step will say what is wrong.
             return may_retry
@@ -188,7 +193,7 @@ class _Served:
 
     def _step(self) -> None:
         try:
-            database = _existing(self.db)
+            database = _existing(self.database.path)
         except EXPECTED_ERRORS as error:
             notifications.alarm(self.name, str(error), clock.now().date())
             raise
@@ -200,7 +205,7 @@ class _Served:
                 note_problem(database, self.name, f"{FAILED}{failure}", alarming=True)
             page = Path(self.paper.report or default_page(database, self.name))
         with suppress(TimeoutError):
-            publish = partial(self.service.publish, self.db, self.name, page)
+            publish = partial(self.service.publish, database.path, self.name, page)
             in_own_process(publish, HUNG_SECONDS, self.cancel)
 
     def _try_step(self) -> str | None:
@@ -208,7 +213,7 @@ class _Served:
         try:
             # Read for every step, so that `trader paper apply` needs no restart.
             config = read_config(self.config, self.service.overrides)
-            step = partial(_step, self.db, config, self.name, self.service.workers)
+            step = partial(_step, self.database.path, config, self.name, self.service.workers)
             outcome = in_own_process(step, HUNG_SECONDS * 2**self.hangs, self.cancel)
         except TimeoutError:
             self.hangs += 1
@@ -224,7 +229,7 @@ class _Served:
         return None
 
     def _sync(self) -> None:
-        with _existing(self.db) as database:
+        with _existing(self.database.path) as database:
             if (pause := self.service.sync(database, self.name)) is not None:
                 self.sync_at = clock.now() + pause
 
@@ -237,8 +242,8 @@ def _step(db: Path | None, config: Config, name: str, workers: Workers) -> Paper
             raise InputError(f"The config now names {settings.name}. Restart the service.")
         with _existing(db) as database:
             done = step_and_notify(database, config, None, workers, may_open=False)
-    except (Exception, SystemExit) as error:
-        if not isinstance(error, EXPECTED_ERRORS):
+    except BaseException as error:  # Ctrl-C reaches the processes that fit, which raise it here.
+        if not isinstance(error, (*EXPECTED_ERRORS, KeyboardInterrupt)):
             log.exception("%s: an unexpected error.", name)
         return str(error)
     if done.problem or not done.days:  # Stored days have been logged already.

@@ -10,8 +10,8 @@ from trader.config.settings import Settings
 from trader.core import clock
 from trader.core.errors import InputError
 from trader.data import exchanges
+from trader.data.listing import Listing
 from trader.data.panel import STALE_AFTER
-from trader.data.sources import Listing
 from trader.data.spacing import is_coarse
 from trader.data.timing import arrival_rows, next_period_end, trading_clock
 
@@ -30,6 +30,8 @@ class Readiness:
 
 @dataclass(frozen=True)
 class Timetable:
+    """An account's trading days and deadlines, by its exchange's calendar. Times are in UTC."""
+
     settings: Settings
     exchange: str
 
@@ -60,6 +62,7 @@ class Timetable:
         return replace(listing, bars=bars)
 
     def readiness(self, listings: dict[str, Listing], since: date, as_of: date | None) -> Readiness:
+        """Which bars the trading days from `since` on lack, and whether they may still come."""
         days = trading_clock(listings, self.settings)
         now = self._now(as_of)
         patience = timedelta(hours=self.settings.paper.deadline_hours)
@@ -92,6 +95,7 @@ class Timetable:
         return moment
 
     def next_day(self, day: date) -> date:
+        """The date of the next bar, which with weekly or monthly bars is not the next session."""
         return next_period_end(self.exchange, day, self.settings.data.frequency)
 
     def next_session(self, day: date) -> date:

@@ -1,4 +1,4 @@
-"""The account's books beside the broker's, from the database alone."""
+"""The account's positions and fills beside the broker's, from the database alone."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,6 +13,7 @@ from storage.database import Database
 from strategies.rules import BASIS_POINT
 from trader.accounts.account import frozen_days
 from trader.accounts.health import health
+from trader.accounts.orders import split_ratios
 from trader.config.settings import Settings
 from trader.data.panel import Panel
 from trader.engine.market import fill_prices
@@ -168,17 +169,15 @@ def broker_books(database: Database, name: str) -> BrokerBooks | None:
 
 def _simulated_fills(panel: Panel, settings: Settings, trades: pd.DataFrame) -> pd.DataFrame:
     """By day and symbol, in real shares: the price that an order would get, and its size."""
-    factors = panel.split_factor[:, panel.columns(settings.traded)]
+    traded_columns = panel.columns(settings.traded)
+    factors = panel.split_factor[:, traded_columns]
     index = pd.MultiIndex.from_product([panel.dates, settings.traded], names=["date", "symbol"])
     traded = trades.groupby(["date", "symbol"])["quantity"].sum().reindex(index, fill_value=0.0)
-    split = np.vstack(
-        [np.zeros_like(factors[:1], bool), ~np.isclose(factors[1:], factors[:-1], 1e-4)]
-    )
     columns = {
         "simulated_quantity": traded.to_numpy() * factors.ravel(),
         "simulated_price": (fill_prices(panel, settings) / factors).ravel(),
-        "split": split.ravel(),
-        "no_open": np.isnan(panel.open[:, panel.columns(settings.traded)]).ravel(),
+        "split": np.isfinite(split_ratios(panel)[:, traded_columns]).ravel(),
+        "no_open": np.isnan(panel.open[:, traded_columns]).ravel(),
     }
     return pd.DataFrame(columns, index)
 

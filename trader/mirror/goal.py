@@ -10,13 +10,14 @@ import pandas as pd
 from storage.database import Database
 from trader.accounts.account import frozen_days
 from trader.accounts.health import health
+from trader.accounts.orders import split_ratios
 from trader.data.exchanges import NEW_YORK
 from trader.data.panel import Panel
 
 # A broker that has not applied a split by then never will.
 SPLITS_REMEMBERED = timedelta(days=30)
 HALTS = {
-    "held": "the account is holding a day with a suspect price",
+    "held": "the account is waiting at a suspect price",
     "failed": "the account's last step failed",
     "ended": "the account has reached its data.end",
 }
@@ -83,7 +84,6 @@ class Goal:
 
 
 def _splits(panel: Panel, symbol: str) -> dict[date, float]:
-    factors = panel.split_factor[:, panel.symbols.index(symbol)]
-    ratios = factors[1:] / factors[:-1]
-    split = ~np.isclose(ratios, 1, rtol=1e-4)
-    return dict(zip(panel.dates[1:][split].date, ratios[split].tolist(), strict=True))
+    ratios = split_ratios(panel)[:, panel.symbols.index(symbol)]
+    split = np.isfinite(ratios)
+    return dict(zip(panel.dates[split].date, ratios[split].tolist(), strict=True))

@@ -1,3 +1,4 @@
+import gc
 import json
 import logging
 import multiprocessing
@@ -15,11 +16,14 @@ import pandas as pd
 import pytest
 
 import trader
+from storage.database import Database
 from tests.markets import COMMAND, simulate, trading_days, write_config, write_prices
 from tests.trader.accounts.serving import wait_until
 from trader.accounts import notifications
 from trader.accounts.isolation import in_own_process
-from trader.accounts.service import _tick_until
+from trader.accounts.service import _Served, _tick_until
+from trader.config.paper_settings import Paper
+from trader.core import clock
 from trader.core.errors import InputError
 
 FRAMES = simulate(dates=trading_days(330, "2024-01-02"))
@@ -59,6 +63,22 @@ def test_late_data_is_retried_and_one_accounts_failure_spares_the_other(service)
     assert "The step failed" in trader.load("second").account.state.problem
     with pytest.raises(InputError, match="account second is in use by another process"):
         trader.paper.step(second)
+
+
+def test_a_tick_with_nothing_to_do_leaves_no_garbage(set_clock):
+    """The command seldom collects it, and there are thousands of such ticks a day."""
+    set_clock("2024-06-03 21:00")
+    trader.paper.step(write_config(FRAMES))
+    with Database("trader.db") as database:
+        served = _Served(None, database, None, "account", Paper(), tried_at=clock.now())
+    served._step_is_due(clock.now())
+    gc.collect()
+    gc.disable()
+    try:
+        assert not any(served._step_is_due(clock.now()) for _ in range(20))
+        assert gc.collect() < 100
+    finally:
+        gc.enable()
 
 
 def test_a_clock_that_jumps_forward_and_back_stalls_nothing(service):
