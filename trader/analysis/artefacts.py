@@ -6,6 +6,7 @@ a whole run, and it then rules out an edge.
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,10 +39,10 @@ def artefacts(portfolio: Portfolio) -> Iterator[str]:
     for symbol, returns in zip(settings.traded, days.total_returns(settings.traded).T, strict=True):
         if flaw := _flaw_in_fills(portfolio, symbol, returns):
             yield flaw
-    undelayed = [
-        name for name in model_symbols(days.listed, settings) if name not in settings.data.delay
-    ]
-    for symbol in undelayed:
+    seen = model_symbols(days.listed, settings)
+    for symbol in seen:
+        if symbol in settings.data.delay:
+            continue
         column = days.symbols.index(symbol)
         steps = np.diff(days.close[days.age[:, column] == 0, column])
         remedy = "give only its original values, and say in data.delay when each was known"
@@ -49,8 +50,7 @@ def artefacts(portfolio: Portfolio) -> Iterator[str]:
             yield f"{symbol} is interpolated, so it holds values from the future: {remedy}"
         elif settings.data.transform_of(symbol) != "level" and _share(steps == 0) > COARSE_SHARE:
             yield f"{symbol} repeats values that may be dated before they were known: {remedy}"
-    pairs = [(name, traded) for name in undelayed for traded in settings.traded if name != traded]
-    for leader, follower in dated_early(days, pairs):
+    for leader, follower in dated_early(days, settings, product(seen, settings.traded)):
         yield (
             f"{leader} seems to be dated too early: it moves with {follower} of a later date."
             f' Check the dates of both. data.delay = {{ "{leader}" = 1 }} holds it back by a day,'

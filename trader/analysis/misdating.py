@@ -6,11 +6,13 @@ matches both the night and the session of the follower's next day, but nothing o
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from models.forecaster import Floats
 from trader.analysis.significance import NORMAL
+from trader.config.settings import Settings
 from trader.data.panel import Panel
 
 # No lead that can be traded has this correlation, at any of so many days ahead.
@@ -21,29 +23,37 @@ BLOCK = 250
 FALSE_ALARMS = 0.002
 
 
-def dated_early(panel: Panel, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Those (leader, follower) whose leader holds values from the follower's future."""
+def dated_early(
+    panel: Panel, settings: Settings, pairs: Iterable[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Those (leader, follower) whose leader holds values from the follower's future.
+
+    A `data.delay` of 0 is the user's word that a leader's dates are right.
+    """
+    doubted = {name for name in panel.listed if settings.data.delay.get(name) != 0}
+    pairs = [pair for pair in pairs if pair[0] in doubted and pair[0] != pair[1]]
     moves = {symbol: _moves(panel, symbol) for symbol in {name for pair in pairs for name in pair}}
     bound = NORMAL.inv_cdf(1 - FALSE_ALARMS / max(len(pairs), 1))
     return [
         (leader, follower)
         for leader, follower in pairs
         if _is_implausible(moves[leader], moves[follower])
-        or _shares_next_day(moves[leader], moves[follower], bound)
+        or _shares_next_day(moves[leader][:3], moves[follower][:3], bound)
     ]
 
 
 def _moves(panel: Panel, symbol: str) -> Floats:
-    """(3, days - 1): the whole day's, the night's and the session's, each in standard deviations.
+    """(4, days - 1), in standard deviations: the moves of the whole day, the night and the session,
+    and then what models see, which may be a level.
 
-    The last two are 0 on a day without an open that could be traded.
+    The night and the session are 0 on a day without an open that could be traded.
     """
     column = panel.symbols.index(symbol)
     opens, closes = panel.open[1:, column], panel.close[:, column]
     moves = np.array([np.diff(closes), opens - closes[:-1], closes[1:] - opens])
     if (closes > 0).all():
         moves /= closes[:-1]
-    moves = np.nan_to_num(moves)
+    moves = np.nan_to_num(np.vstack([moves, panel.change[1:, column]]))
     # A few wild days must not decide it.
     moves = moves.clip(*np.quantile(moves, [0.01, 0.99], axis=1, keepdims=True))
     moves -= moves.mean(axis=1, keepdims=True)
@@ -53,11 +63,10 @@ def _moves(panel: Panel, symbol: str) -> Floats:
 
 
 def _is_implausible(leader: Floats, follower: Floats) -> bool:
-    (led, _, _), (whole, _, session) = leader, follower
+    whole, _, session, _ = follower
     tradable = [session[1:], *(whole[ahead:] for ahead in range(2, DAYS_AHEAD + 1))]
-    return any(
-        abs(led[: len(moves)] @ moves) > IMPLAUSIBLE_CORRELATION * len(moves) for moves in tradable
-    )
+    correlations = [leader[[0, 3], : len(moves)] @ moves / len(moves) for moves in tradable]
+    return bool(np.abs(correlations).max() > IMPLAUSIBLE_CORRELATION)
 
 
 def _shares_next_day(leader: Floats, follower: Floats, bound: float) -> bool:

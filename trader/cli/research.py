@@ -96,6 +96,8 @@ def compare(
         print_run(compare_runs(*subjects, db=db), subjects, as_json, db, open_report)
         return
     config = Path(subjects[0]) if subjects else None
+    if config and config.name.isdecimal() and not config.exists():
+        raise InputError(f"Name a second run to compare run {config} with, or give a config.")
     from trader.config.overrides import parse_values
     from trader.config.reader import read_config
     from trader.research.compare import compare

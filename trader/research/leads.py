@@ -170,11 +170,9 @@ def _tests(
 
 def _mark_misdated(tests: pd.DataFrame, panel: Panel, settings: Settings) -> None:
     """Change the timing of each tradable lead that comes from wrong dates."""
-    dated_as_given = set(panel.listed) - set(settings.data.delay)
     found = tests[(tests["timing"] == "tradable") & (tests["q_value"] <= FALSE_DISCOVERY_RATE)]
-    pairs = zip(found["leader"], found["follower"], strict=True)
-    rows = {pair: row for row, pair in zip(found.index, pairs, strict=True)}
-    for pair in dated_early(panel, [pair for pair in rows if pair[0] in dated_as_given]):
+    rows = {(lead.leader, lead.follower): lead.Index for lead in found.itertuples()}
+    for pair in dated_early(panel, settings, rows):
         tests.loc[rows[pair], "timing"] = "misdated"
 
 

@@ -93,6 +93,12 @@ def test_closes_dated_two_days_early_are_no_edge():
     assert judged(frames, model={"lags": 2}).summary["finding"] == "untradable"
 
 
+def test_an_indicator_that_holds_tomorrows_return_is_no_edge():
+    frames = two_markets(0.9)
+    frames["B"] = frames["B"][["Close"]].pct_change().shift(-1)[:-1]
+    assert judged(frames, data={"transform": {"B": "level"}}).summary["finding"] == "untradable"
+
+
 @pytest.mark.parametrize(
     ("correlation", "lead", "columns"),
     [

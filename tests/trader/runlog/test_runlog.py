@@ -88,6 +88,7 @@ def test_stored_runs_are_set_side_by_side(log, cli):
     assert json.loads(cli("compare", 1, 5, "--json").out)["differences"] == {"model.lags": [1, 2]}
     assert len(both.plot().data) == 6
     sweep = trader.sweep(quick(), FRAMES, vary={"model.lags": [1, 2]})
+    assert "Name a second run" in cli("compare", 1, code=2).err
     assert "holds several" in cli("compare", 1, sweep.run, code=2).err
 
 
