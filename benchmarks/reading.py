@@ -15,7 +15,7 @@ TARGET_RATIO = 2
 
 
 def write_layouts(folder: Path, symbols: int, days: int) -> dict[str, list[Path]]:
-    """Write the same random bars as a file a symbol, one wide file and one long file."""
+    """Write the same random bars as a file per symbol, one wide file and one long file."""
     random = np.random.default_rng(0)
     dates = pd.Index(pd.bdate_range("1995-01-02", periods=days).strftime("%Y-%m-%d"), name="Date")
     scales = {"Open": 1.001, "High": 1.01, "Low": 0.99, "Close": 1, "Adj Close": 0.9}
@@ -28,7 +28,7 @@ def write_layouts(folder: Path, symbols: int, days: int) -> dict[str, list[Path]
     pd.DataFrame({name: bars["Close"] for name, bars in frames.items()}).to_csv(folder / "wide.csv")
     pd.concat(frames, names=["Symbol"]).to_csv(folder / "long.csv")
     return {
-        "a file a symbol": [folder / f"{name}.csv" for name in frames],
+        "a file per symbol": [folder / f"{name}.csv" for name in frames],
         "wide, closes": [folder / "wide.csv"],
         "long": [folder / "long.csv"],
     }

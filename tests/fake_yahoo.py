@@ -69,6 +69,8 @@ class FakeYahoo(requests.Session):
         self.sleeps = []
         # Symbols, known or not, for which a request of over 100 years is refused.
         self.limited = set()
+        # Yahoo names this only for the few companies that pay in another currency.
+        self.dividend_currency = None
         self._listings = {}
         self._failures = deque()
         self._repeat = None
@@ -154,6 +156,9 @@ class FakeYahoo(requests.Session):
         if failure in _REPLIES or symbol not in self._listings:
             return _REPLIES.get(failure, _REPLIES["unknown"])
         result = _result(self._listings[symbol], first, first if failure == "empty" else last)
+        if self.dividend_currency:
+            for dividend in result["events"]["dividends"].values():
+                dividend["currency"] = self.dividend_currency
         return 200, json.dumps({"chart": {"result": [result], "error": None}})
 
 

@@ -23,8 +23,8 @@ def check(
 ) -> None:
     """List suspect prices and gaps.
 
-    These are the prices that a backtest would refuse or repair, missing days, and opens that
-    repeat the previous close.
+    These are the prices that a backtest would refuse or repair, missing days, and opening prices
+    that an order could not have been filled at.
     """
     from storage.database import Database
     from trader.cli.output import print_json, print_table, print_text
@@ -34,7 +34,9 @@ def check(
     from trader.data.sources import screened_listings
     from trader.text.numbers import plural
 
-    if sources and sources[0].suffix.lower() == ".toml":
+    if sources and any(source.suffix.lower() == ".toml" for source in sources):
+        if len(sources) > 1:
+            raise InputError("Give one config, or only price files.")
         settings = read_config(sources[0], overrides).settings()
     else:
         settings = read_config({"data": {"files": sources or []}}, overrides).settings()
@@ -56,10 +58,11 @@ def check(
             [each.symbol, each.problem, action, str(each.first), str(each.last), each.detail]
             for action, each in findings
         ]
-        print_table(["Symbol", "Problem", "Action", "From", "To", "Detail"], rows, left=6)
-    print_text(f"{plural(len(findings), 'finding')} in {plural(len(listings), 'symbol')}.")
+        print_table(["Symbol", "Problem", "In a backtest", "From", "To", "Detail"], rows, left=6)
+    count = plural(len(findings), "finding") if findings else "No problems found"
+    print_text(f"{count} in {plural(len(listings), 'symbol')}.")
     if choices := [lines for _, each in findings if (lines := declaration_lines(each))]:
-        print_text("To say what a bar is, add one of its lines under [data] in the config:")
+        print_text("For each suspect bar, add the line that is true under [data] in the config:")
         for lines in choices:
             print("", *lines, sep="\n  ")
 
@@ -99,7 +102,7 @@ def revisions(as_json: AsJson = False, db: DatabasePath = DEFAULT_DB) -> None:
 
 @app.command()
 def adopt(
-    symbols: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    symbols: Annotated[list[str] | None, typer.Argument(help="The symbols. Default: all.")] = None,
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Use the vendor's changed prices from now on."""

@@ -25,21 +25,26 @@ def init(
     """Write a commented config."""
     from trader.config.reader import read_config
     from trader.config.template import config_text
-    from trader.runlog.configs import inherited_settings
 
     if file.exists():
         raise InputError(f"{file} already exists. Name another file: trader init other.toml")
+    if not file.parent.is_dir():
+        raise InputError(f"There is no folder {file.parent}. Create it, or name another file.")
     if account and source is None:
         raise InputError(
-            "--account goes with --from RUN. Any other config serves an account as it is."
+            "--account goes with --from RUN. An account can use any other config as it is."
         )
-    heading = f"Run it with: trader backtest {file.name}. Lines with # show defaults or examples."
-    config = {"name": file.stem}
     if source is None:
-        settings = read_config(config, overrides).settings()
+        config = {"name": file.stem}
+        heading = (
+            f"Run this with `trader backtest {file.name}`. A setting that is commented out shows"
+            " its default, unless it is marked as an example."
+        )
     else:
-        inherited, heading = inherited_settings(source, db, account=account)
-        settings = read_config(inherited, overrides).settings()
+        from trader.runlog.configs import inherited_settings
+
+        config, heading = inherited_settings(source, db, account=account)
+    settings = read_config(config, overrides).settings()
     folder = file.absolute().parent
     files = [Path(name) for name in settings.data.files]
     nearby = [name.relative_to(folder) if name.is_relative_to(folder) else name for name in files]

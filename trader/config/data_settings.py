@@ -63,35 +63,25 @@ def _checked_delay(delay: object) -> object:
 
 
 class Data(SettingsTable):
-    files: Paths = Field([], description="price files, relative to this file; globs allowed")
-    symbols: Symbols = Field(
-        [], description="downloaded from Yahoo; with no files or symbols, the sample is used"
-    )
-    only: Symbols = Field([], description="use just these of the files' symbols")
+    files: Paths = Field([], description="price files or globs, relative to this file")
+    symbols: Symbols = Field([], description="symbols to download from Yahoo")
+    only: Symbols = Field([], description="use only these symbols from the files")
     start: Day | None = Field(None, description="first day of data used")
     end: Day | None = Field(None, description="last day of data used")
     offline: bool = Field(False, description="use what is stored from Yahoo, and fetch nothing")
     frequency: Frequency = Field(
-        "as-given", description="weekly or monthly makes such bars from daily ones"
+        "as-given", description="as-given, or weekly or monthly to combine daily bars"
     )
     changes: Transform = Field("return", description="what models see: return, difference or level")
-    transform: dict[str, Transform] = Field(
-        {}, description="by symbol; difference suits yields, and level a VIX or an indicator"
-    )
-    derived: Symbols = Field(
-        [], description='predictors made from bars, such as "SPY.range" or "SPY.return_20"'
-    )
+    transform: dict[str, Transform] = Field({}, description="`changes` for one symbol")
+    derived: Symbols = Field([], description="predictors computed from bars")
     delay: dict[str, Annotated[int | str, BeforeValidator(_checked_delay)]] = Field(
-        {}, description='by symbol: trading days until a value is known, or "period + 15 days"'
+        {}, description="trading days until a value is published"
     )
-    index: dict[str, bool] = Field(
-        {}, description="by symbol: whether it is an index, whose open cannot be traded"
-    )
-    exchange: dict[str, str] = Field(
-        {}, description="by symbol: a calendar's code, such as XNYS, XTKS or 24/7"
-    )
+    index: dict[str, bool] = Field({}, description="marks an index, whose open cannot be traded")
+    exchange: dict[str, str] = Field({}, description="a symbol's calendar, such as XNYS or 24/7")
     unadjusted: Symbols = Field(
-        [], description="symbols whose closes do not already include the dividends in their file"
+        [], description="symbols whose closes do not include the listed dividends"
     )
     declare: Declarations = Field(
         {}, description='by symbol and date: "real", "bad", "bad-dividend" or a split such as "2:1"'

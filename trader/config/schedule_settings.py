@@ -16,9 +16,7 @@ class Schedule(SettingsTable):
     retrain_every: Literal["week", "month", "quarter"] | int = Field(
         "month", description="week, month, quarter or a count of trading days"
     )
-    anchor: Day | None = Field(
-        None, description="the day from which that count runs; default: the first"
-    )
+    anchor: Day | None = Field(None, description="the day from which that count runs")
 
     @field_validator("retrain_every", mode="before")
     @classmethod

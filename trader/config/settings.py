@@ -17,21 +17,15 @@ from trader.config.schedule_settings import Schedule
 
 class Trading(SettingsTable):
     targets: Symbols = Field([], description='symbols to trade, or "all"; default: the first')
-    instruments: dict[str, Name] = Field({}, description="forecast one symbol, trade another")
+    instruments: dict[str, Name] = Field({}, description="forecast one, trade another")
     fill: Fill = Field(
         "next-open",
         description="when orders fill: next-open, next-close or same-close (untradable)",
     )
     cash: float = Field(100_000.0, gt=0, le=1e15, description="the starting capital")
-    start: Day | None = Field(
-        None, description="first signal; default: the first full window, or an account's first step"
-    )
-    benchmark: Name | None = Field(
-        None, description="a symbol in the data to compare with; default: the targets"
-    )
-    holdout: Day | None = Field(
-        None, description="reserve the days from this one on, for `trader holdout`"
-    )
+    start: Day | None = Field(None, description="first signal; default: as early as possible")
+    benchmark: Name | None = Field(None, description="what to compare with; default: the targets")
+    holdout: Day | None = Field(None, description="the first day reserved for `trader holdout`")
 
 
 class Settings(SettingsTable):

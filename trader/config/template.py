@@ -32,7 +32,9 @@ EXAMPLES: dict[str, Any] = {
     "start": date(2010, 1, 4),
     "end": date(2020, 12, 31),
     "transform": {"^TNX": "difference"},
+    "derived": ["SPY.range", "SPY.return_20"],
     "delay": {"WTI": 1},
+    "index": {"NIKKEI": True},
     "exchange": {"N225": "XTKS"},
     "anchor": date(2005, 1, 3),
     "targets": ["SPY"],
@@ -48,6 +50,9 @@ EXAMPLES: dict[str, Any] = {
     "drift": 0.1,
     "report": "account.html",
 }
+# Left out while they are at their defaults.
+SELDOM_NEEDED = {"format", "search", "bias_term", "declare"}
+WIDTH = 100
 SECTIONS = ("data", "model", "schedule", "trading", "positions", "costs", "paper")
 
 
@@ -56,7 +61,7 @@ def config_text(settings: Settings, heading: str, *, pin_model: bool = False) ->
     lines = [
         *_comment(heading),
         "",
-        _assignment("name", settings.name) + "  # names the paper account",
+        *_commented(_assignment("name", settings.name), "names the paper account"),
     ]
     for name in SECTIONS:
         lines += ["", f"[{name}]"]
@@ -78,26 +83,27 @@ def _lines(model: type[BaseModel], values: Mapping[str, Any], pin: bool) -> Iter
     defaults = model().model_dump(mode="json", exclude_none=True)
     for key, field in model.model_fields.items():
         value, default = values.get(key), defaults.get(key)
-        if key == "format" and value == default:
-            continue
+        comment = (field.description or "").removesuffix(".")
+        comment = comment[:1].lower() + comment[1:]
         if value is not None and (pin or value != default or key in PROMINENT):
-            yield from _commented(_assignment(key, value), field.description)
-        elif (example := EXAMPLES.get(key, default)) is not None:
-            yield from _commented(f"# {_assignment(key, example)}", field.description)
+            yield from _commented(_assignment(key, value), comment)
+        elif key in EXAMPLES:
+            yield from _commented(f"# {_assignment(key, EXAMPLES[key])}", f"example: {comment}")
+        elif default is not None and key not in SELDOM_NEEDED:
+            yield from _commented(f"# {_assignment(key, default)}", comment)
 
 
-def _commented(line: str, comment: str | None) -> Iterator[str]:
-    if not comment:
-        yield line
-    elif len(beside := f"{line:<32} # {comment}") <= 110:
-        yield beside
+def _commented(line: str, comment: str) -> Iterator[str]:
+    """The comment stands beside the line if it fits, and otherwise above it."""
+    if len(beside := f"{line:<28} # {comment}") <= WIDTH:
+        yield beside if comment else line
     else:
         yield from _comment(comment)
         yield line
 
 
 def _comment(text: str) -> list[str]:
-    return [f"# {line}" for line in textwrap.wrap(text, 98)]
+    return textwrap.wrap(text, WIDTH, initial_indent="# ", subsequent_indent="# ")
 
 
 def _assignment(key: str, value: Any) -> str:

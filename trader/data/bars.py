@@ -1,8 +1,9 @@
 """Bars on one share basis, with cash distributions: what the screen makes of a vendor's columns.
 
-Bars are a DataFrame by date with the COLUMNS below. `distribution` is cash a share, on the ex-date.
-The price quoted on a day was `close / split_factor`, and a holding of one share on this basis was
-`split_factor` real shares. `open`, `high`, `low` and `volume` are NaN where they are not known.
+Bars are a DataFrame by date with the COLUMNS below. A share basis is the unit that prices refer to:
+here, one share as it was on the first day. After a split that share is `split_factor` real shares,
+each quoted at `close / split_factor`. `distribution` is cash per share, on the ex-date. `open`,
+`high`, `low` and `volume` are NaN where they are not known.
 """
 
 from fractions import Fraction

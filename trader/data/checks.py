@@ -70,7 +70,7 @@ def _gaps(symbol: str, listing: Listing) -> Iterator[Finding]:
     yield from long_gaps(symbol, dates[dates <= expected[0]], LONGEST_HOLIDAY_DAYS)
     for first, last, count in stretches(expected, missing, 1):
         effect = ", so positions go flat" if count > STALE_AFTER else ""
-        detail = f"no bar on {plural(count, f'{exchange} day')}{effect}"
+        detail = f"no bar on {plural(count, 'trading day')} of the {exchange} calendar{effect}"
         yield Finding(symbol, "gap", first, last, detail)
 
 

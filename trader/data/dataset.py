@@ -31,8 +31,25 @@ def build_dataset(listings: dict[str, Listing], settings: Settings) -> Dataset:
     given = _before_holdout(listings, settings)
     listings = without_derived(given)
     settings = resolve_targets(settings, list(listings))
+    _check_currencies(list(listings), settings)
     panel = exported_panel(given, settings) or align(listings, settings)
     return Dataset(settings, panel, list(_notes(listings, panel, settings)))
+
+
+def _check_currencies(symbols: list[str], settings: Settings) -> None:
+    """Yahoo's past close of a currency is its price at the start of the day, before other bars."""
+    currencies = [symbol for symbol in settings.traded if symbol.endswith("=X")]
+    later = [
+        symbol
+        for symbol in model_symbols(symbols, settings)
+        if not symbol.endswith("=X") and symbol not in settings.data.delay
+    ]
+    if currencies and later and settings.trading.fill == "same-close":
+        raise InputError(
+            f"Yahoo's close of {currencies[0]} is its price at the start of the day, so a"
+            f" same-close fill would trade before {later[0]} is known. Use another trading.fill, or"
+            f' set data.delay = {{ "{later[0]}" = 1 }}.'
+        )
 
 
 def _before_holdout(listings: dict[str, Listing], settings: Settings) -> dict[str, Listing]:
@@ -50,13 +67,13 @@ def _before_holdout(listings: dict[str, Listing], settings: Settings) -> dict[st
 
 
 def model_series(symbols: list[str], settings: Settings) -> list[str]:
-    """The columns of a panel that models see. A symbol's two parts of the day take its place."""
+    """The columns that models see. A symbol's overnight and intraday returns replace its own."""
     seen = model_symbols(symbols, settings)
     return [symbol for symbol in seen if settings.data.parts_of(symbol) == [symbol]]
 
 
 def untradable_series(series: list[str], settings: Settings) -> list[str]:
-    """Those that need no equation: levels, derived series, and values released by the calendar."""
+    """The series that need no equation: levels, derived ones, and those delayed by the calendar."""
     data = settings.data
     aims = {part for target in settings.trading.targets for part in data.parts_of(target)}
     return [
@@ -72,8 +89,7 @@ def untradable_series(series: list[str], settings: Settings) -> list[str]:
 
 
 def model_symbols(symbols: list[str], settings: Settings) -> list[str]:
-    """The series that models see: all but those that are only traded in another's place, or only
-    serve as the cash rate or the benchmark."""
+    """All but the symbols that are only an instrument, the cash rate or the benchmark."""
     stand_ins = {
         instrument
         for target, instrument in settings.trading.instruments.items()
@@ -99,7 +115,7 @@ def _references(settings: Settings) -> dict[str, str]:
     return {key: symbol for key, symbol in named.items() if symbol}
 
 
-def chosen_targets(symbols: list[str], settings: Settings) -> list[str]:
+def _chosen_targets(symbols: list[str], settings: Settings) -> list[str]:
     """The targets that the settings name or imply, unchecked. There may be none."""
     trading, data = settings.trading, settings.data
     priced = [
@@ -122,7 +138,7 @@ def resolve_targets(settings: Settings, symbols: list[str]) -> Settings:
         _require(symbols, [symbol], key)
     modelled = model_symbols(symbols, settings)
     forecast = [name for name in modelled if name not in named_predictors(settings)]
-    targets = chosen_targets(symbols, settings)
+    targets = _chosen_targets(symbols, settings)
     if not targets:
         raise InputError(
             "Every series is a level, delayed, the benchmark or in model.predictors, so none is"

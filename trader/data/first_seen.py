@@ -68,21 +68,6 @@ class Splice:
             )
 
 
-def keep(
-    transaction: Transaction,
-    symbol: str,
-    incoming: pd.DataFrame,
-    run_id: int | None,
-    exchange: str | None = None,
-    *,
-    provisional: bool = False,
-) -> pd.DataFrame:
-    """Store the bars that are new, record revisions of the rest, and return all that is stored."""
-    spliced = splice(transaction, symbol, incoming, run_id, provisional=provisional)
-    spliced.save(transaction, exchange=exchange)
-    return spliced.bars
-
-
 def unseen(symbol: str, incoming: pd.DataFrame) -> Splice:
     """A series of which nothing is stored."""
     first, last = incoming.index[[0, -1]].date

@@ -64,10 +64,10 @@ def open_findings(symbol: str, bars: pd.DataFrame) -> Iterator[tuple[str, Flags,
     verdicts = np.append(NextOpen.REAL, judge_opens(bars, False)[1][:-1])
     quoted = (bars["open"] > 0).to_numpy()
     for problem, verdict, detail in (
-        ("stale opens", NextOpen.STALE, "many recent opens copy a close"),
+        ("stale opens", NextOpen.STALE, "the recent opens too often equal a close"),
         ("lagging opens", NextOpen.LAGGING, "the opens lag the market, as an index's do"),
     ):
-        yield problem, quoted & (verdicts == verdict), f"{detail}; fills use the close"
+        yield problem, quoted & (verdicts == verdict), f"{detail}, so orders fill at the close"
 
 
 def _lagging(bars: pd.DataFrame, usable: Flags) -> Flags:

@@ -130,7 +130,7 @@ def _attempt(symbol: str, start: date | None, earliest: date = _EARLIEST) -> Dow
         "if not, try again later."
     )
     try:
-        history, metadata = _request(symbol, start or earliest)
+        history, metadata, dividend_currencies = _request(symbol, start or earliest)
     except YFRateLimitError:
         raise _PassingError(
             f"Yahoo refused {symbol}: too many requests from this address. Wait some minutes and "
@@ -152,6 +152,11 @@ def _attempt(symbol: str, start: date | None, earliest: date = _EARLIEST) -> Dow
     # The transport, the JSON parser and yfinance itself each fail in their own way on a bad reply.
     except Exception as error:
         raise _outage(symbol, type(error).__name__) from error
+    if foreign := dividend_currencies - {"", metadata.get("currency")}:
+        raise FeedError(
+            f"Yahoo gives the prices of {symbol} in {metadata.get('currency')} and its dividends in"
+            f" {foreign.pop()}, so its returns would be wrong. Use a file in one currency."
+        )
     bars = _bars(history).loc[pd.Timestamp(start or _EARLIEST) :]
     if bars.empty:
         raise empty
@@ -159,7 +164,8 @@ def _attempt(symbol: str, start: date | None, earliest: date = _EARLIEST) -> Dow
     return Download(bars, _calendar(metadata), metadata.get("instrumentType"), settle)
 
 
-def _request(symbol: str, start: date) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+def _request(symbol: str, start: date) -> tuple[pd.DataFrame, Mapping[str, Any], set[str]]:
+    """Return the bars, Yahoo's facts about the symbol, and the currencies of its dividends."""
     import yfinance
     from yfinance.data import YfData
     from yfinance.scrapers.history import PriceHistory
@@ -178,7 +184,8 @@ def _request(symbol: str, start: date) -> tuple[pd.DataFrame, Mapping[str, Any]]
         )
     finally:
         debug.hide_exceptions = hidden
-    return history, prices.get_history_metadata()
+    # Only this private attribute keeps the dividends' currency, which Yahoo seldom names.
+    return history, prices.get_history_metadata(), set(prices._dividends.get("currency", []))
 
 
 def _bars(history: pd.DataFrame) -> pd.DataFrame:

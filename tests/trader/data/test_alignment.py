@@ -55,6 +55,14 @@ def test_same_close_on_an_unknown_calendar_is_refused_until_it_is_named():
     assert known(named, "SPY")["2018-06-13"] == pd.Timestamp("2018-06-12")
 
 
+def test_a_yahoo_currency_is_not_traded_at_its_close_on_that_days_later_news():
+    frames, trading = simulate(60, ["EURUSD=X", "SPY"]), {"fill": "same-close"}
+    with pytest.raises(InputError, match="before SPY is known"):
+        run(frames, trading=trading)
+    bars = known(run(frames, trading=trading, data={"delay": {"SPY": 1}}), "SPY")
+    assert (bars < bars.index).all()
+
+
 def test_targets_on_two_calendars_and_unknown_exchanges_are_refused():
     with pytest.raises(InputError, match="N225 and GSPC trade on different calendars"):
         run(on("XTKS", "N225", 0) | on("XNYS", "GSPC", 1), trading={"targets": "all"})

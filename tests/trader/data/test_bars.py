@@ -5,13 +5,14 @@ import pytest
 import trader
 from tests.markets import quick, simulate
 from tests.shared import SHARED, needs_shared
-from trader.data.files import read_price_file, read_price_frame
+from trader.data.files import read_price_file
+from trader.data.files.reader import frame_series
 from trader.data.screen import screen
 
 
 def bars(frame, **options):
-    (vendor,) = read_price_frame(frame, "A").values()
-    return screen("A", vendor, **options).bars
+    (vendor,) = frame_series(frame, "A").values()
+    return screen("A", vendor.bars, **options).bars
 
 
 def table(**columns):
@@ -85,7 +86,6 @@ def test_runs_on_two_share_bases_have_the_same_signals_values_and_equity():
         for split in (1, 3)
     )
     assert before.signals["signal"].equals(after.signals["signal"])
-    np.testing.assert_allclose(
-        before.portfolio.traded_value, after.portfolio.traded_value, rtol=1e-9
-    )
+    values = [run.trades["quantity"] * run.trades["price"] for run in (before, after)]
+    np.testing.assert_allclose(*values, rtol=1e-9)
     np.testing.assert_allclose(before.pnl["equity"], after.pnl["equity"], rtol=1e-9)

@@ -6,20 +6,20 @@ from storage.database import Database
 from tests.markets import as_published, simulate
 from trader.core.errors import FeedError
 from trader.data import first_seen
-from trader.data.files import read_price_frame
+from trader.data.files.reader import frame_series
 from trader.data.screen import screen
 
 
 def bars(frame):
-    (vendor,) = read_price_frame(frame, "A").values()
-    return screen("A", vendor, None, is_price=True, unadjusted=False).bars
+    (vendor,) = frame_series(frame, "A").values()
+    return screen("A", vendor.bars).bars
 
 
 def spliced(*versions, **options):
     """Keep each version of the vendor's bars in turn, and join the last."""
     with Database(None).write() as transaction:
         for version in versions[:-1]:
-            first_seen.keep(transaction, "A", version, None, **options)
+            first_seen.splice(transaction, "A", version, None, **options).save(transaction)
         return first_seen.splice(transaction, "A", versions[-1], None, **options)
 
 

@@ -89,6 +89,15 @@ def test_dividend_on_a_day_without_prices_moves_to_the_next_bar(yahoo):
     assert bars["dividend"][bars["dividend"] > 0].to_dict() == {DAYS[5]: 0.5}
 
 
+def test_dividends_in_another_currency_than_the_prices_are_refused(yahoo):
+    yahoo.set("SPY", CLOSES, dividends={DAYS[4]: 0.5})
+    yahoo.dividend_currency = "USD"
+    assert download("SPY").bars["dividend"].sum() == 0.5
+    yahoo.dividend_currency = "EUR"
+    with pytest.raises(FeedError, match="prices of SPY in USD and its dividends in EUR"):
+        download("SPY")
+
+
 @pytest.mark.parametrize(
     ("failure", "message"),
     [

@@ -6,6 +6,6 @@
 `series` reads one column of numbers that need not be prices.
 """
 
-from trader.data.files.reader import read_price_file, read_price_frame
+from trader.data.files.reader import read_price_file
 
-__all__ = ["read_price_file", "read_price_frame"]
+__all__ = ["read_price_file"]

@@ -31,7 +31,7 @@ class Cells:
     lines: Integers
     widths: Integers
     line_word: str = "row"
-    # A DataFrame's column labels, a list a level. Other sources have them among their rows.
+    # A DataFrame's column labels, one list per level. Other sources have them among their rows.
     headings: list[list[str]] = field(default_factory=list)
     # Whether the file is written in a style in which 1.234 may mean 1234.
     points_may_group: bool = False

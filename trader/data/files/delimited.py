@@ -80,7 +80,7 @@ def _sample_lines(data: bytes, source: str) -> list[str]:
     """Return some early lines of data: those with more digits than letters, unlike titles."""
     top = list(islice(io.BytesIO(data), TOP_ROWS + 20))
     if max(map(len, top), default=0) > MAX_LINE_BYTES:
-        raise too_large(source, MAX_LINE_BYTES, "bytes a line")
+        raise too_large(source, MAX_LINE_BYTES, "bytes per line")
     # Deleting the digits must shorten a line more than deleting the letters.
     digits, letters = string.digits.encode(), string.ascii_lowercase.encode()
     numeric = (

@@ -1,4 +1,4 @@
-"""Price files and DataFrames, as one frame of bars a symbol."""
+"""Price files and DataFrames, as one frame of bars per symbol."""
 
 import logging
 import re
@@ -47,21 +47,18 @@ class VendorSeries(NamedTuple):
 def read_price_file(
     path: str | PathLike[str], file_format: FileFormat = DEFAULT_FORMAT
 ) -> dict[str, pd.DataFrame]:
-    """Return each symbol's daily bars, in the file's order. A lone symbol gets the file's stem.
+    """Read a price file of any supported layout, and return a DataFrame of bars for each symbol.
 
-    A frame has the exchange's dates, sorted, as its index, and the float columns BAR_COLUMNS with
-    the vendor's values: NaN where it gave none. Rows without a close are left out.
+    `path` is a CSV file, a workbook or a Parquet file. If it holds one symbol, that is named after
+    the file. `file_format` is a `FileFormat`, which is needed only when an error asks for one.
 
-    Example: `read_price_file("SPY.csv")["SPY"]["close"]`.
+    Each DataFrame is indexed by the exchange's dates, oldest first, and has the columns `open`,
+    `high`, `low`, `close`, `adj_close`, `volume`, `dividend` and `split`. The values are the
+    vendor's, unchecked, and NaN where it gave none. Rows without a close are left out.
+
+        closes = trader.read_price_file("SPY.csv")["SPY"]["close"]
     """
     return {symbol: each.bars for symbol, each in file_series(Path(path), file_format).items()}
-
-
-def read_price_frame(
-    frame: pd.DataFrame, name: str, file_format: FileFormat = DEFAULT_FORMAT
-) -> dict[str, pd.DataFrame]:
-    """Return a DataFrame's bars as `read_price_file` would. `name` is for an unnamed symbol."""
-    return {symbol: each.bars for symbol, each in frame_series(frame, name, file_format).items()}
 
 
 def file_stem(path: Path) -> str:
@@ -71,6 +68,7 @@ def file_stem(path: Path) -> str:
 def file_series(
     path: Path, file_format: FileFormat = DEFAULT_FORMAT, features: Features = NO_FEATURES
 ) -> dict[str, VendorSeries]:
+    """Read a file. A lone symbol is named after it, except in a run's exported prices."""
     found = _read_table(read_cells(path, file_format), file_format, features)
     if len(found) == 1 and (lone := next(iter(found.values()))).exported is None:
         found = {file_stem(path): lone}
@@ -78,8 +76,12 @@ def file_series(
 
 
 def frame_series(
-    frame: pd.DataFrame, name: str, file_format: FileFormat, features: Features = NO_FEATURES
+    frame: pd.DataFrame,
+    name: str,
+    file_format: FileFormat = DEFAULT_FORMAT,
+    features: Features = NO_FEATURES,
 ) -> dict[str, VendorSeries]:
+    """Read a DataFrame as a file would be read. A symbol that it does not name is called `name`."""
     source = f"The DataFrame {name!r}"
     flags = frame.select_dtypes(["bool", "boolean"]).columns
     frame = frame.astype(

@@ -26,7 +26,9 @@ def read_series(path: Path, column: str | None, file_format: FileFormat) -> pd.S
     top = cells.rows(0, TOP_ROWS)
     numeric = [row for row in top if any(map(_is_number, row))]
     if not numeric:
-        raise cells.error(f"found no numbers in the first {TOP_ROWS} rows. Give one value a line.")
+        raise cells.error(
+            f"found no numbers in the first {TOP_ROWS} rows. Give one value per line."
+        )
     usual = numeric[len(numeric) // 2]
     if any(map(is_date, usual)):
         return _dated_series(path, column, file_format)
@@ -74,7 +76,6 @@ def _plain_series(
     body: Cells, headings: list[str], column: str | None, file_format: FileFormat
 ) -> pd.Series:
     """The column named, or else the only column of numbers that does not just count the rows."""
-
     filled = [cells.to_pandas().astype(str).str.strip().str.len() > 0 for cells in body.columns]
     body = body.select(np.any(filled, axis=0))
     columns = list(zip(*body.rows(0, TOP_ROWS), strict=True))
@@ -111,6 +112,6 @@ def _is_number(text: str) -> bool:
 
 
 def _counts(cells: tuple[str, ...]) -> bool:
-    """Whether these are numbers that rise, or fall, by one a row."""
+    """Whether these are numbers that rise, or fall, by one per row."""
     steps = pd.to_numeric(pd.Series(cells), errors="coerce").diff().dropna()
     return set(steps) in ({1}, {-1})

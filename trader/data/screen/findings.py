@@ -105,8 +105,9 @@ def refusal(suspects: Sequence[Finding]) -> InputError:
     """Return the error that names the first of these suspects, and the ways to settle it."""
     first, *others = suspects
     lines = [
-        f"{first} The data does not settle this, and it would change the result.",
-        "Correct the prices, or add one of these lines under [data] in the config:",
+        f"{first} The rest of the data neither confirms nor corrects this, and it would change"
+        " the result.",
+        "Correct the prices, or add the line that is true under [data] in the config:",
         *(f"  {line}" for line in declaration_lines(first)),
     ]
     if first.problem in (POSSIBLE_SPLIT, "jump", "zero price"):

@@ -1,6 +1,6 @@
 """Damaged and oversized input ends in bars or an InputError, within caps on time and memory.
 
-For a longer run: python tests/trader/files/test_fuzz.py EXAMPLES SEED
+For a longer run: python tests/trader/data/files/test_fuzz.py EXAMPLES SEED
 """
 
 import gzip
@@ -112,7 +112,7 @@ def test_size_limit_applies_after_unpacking(read, monkeypatch):
     ("data", "limit"),
     [
         (b"1," * 20_001, "20,000 columns"),
-        (b"1" * 1_000_001, "bytes a line"),
+        (b"1" * 1_000_001, "bytes per line"),
         (b"1," * 10_000 + b"\n" * 10_001, "cells"),
         (
             b"date,tic,close\n" + b"".join(b"2024-01-22,%d,1\n" % n for n in range(20_001)),

@@ -11,10 +11,9 @@ import pandas as pd
 import pytest
 
 from trader.core.errors import InputError
-from trader.data.files import read_price_file, read_price_frame
+from trader.data.files import read_price_file
 from trader.data.files.bars import BAR_COLUMNS
-from trader.data.files.numbers import parse_numbers
-from trader.data.files.sources import read_cells
+from trader.data.files.reader import frame_series
 
 DAYS = pd.bdate_range("2024-01-22", periods=3, name="Date")
 BARS = pd.DataFrame(
@@ -78,6 +77,10 @@ def assert_bars(bars, expected=BARS):
     assert (bars.dtypes == "float64").all()
     assert (bars.index.name, bars.index.tolist()) == ("date", expected.index.tolist())
     np.testing.assert_array_equal(bars[[name.lower() for name in expected]], expected)
+
+
+def read_price_frame(frame, name):
+    return {symbol: each.bars for symbol, each in frame_series(frame, name).items()}
 
 
 def closes(result):
@@ -310,10 +313,3 @@ def test_workbook_skips_its_cover_and_asks_which_of_two_tables(tmp_path, read):
     with pytest.raises(InputError, match=r"data\.format\.sheet .*'One', 'Two'"):
         read(workbook("One", "Two"))
     assert closes(read(workbook("One", "Two"), sheet="Two")) == {"X": [2.468] * 40}
-
-
-def test_undated_numbers_can_be_read_with_the_same_parts(tmp_path):
-    (tmp_path / "series.txt").write_text("t;value\n1;17,5\n2;1.016,25\n")
-    cells = read_cells(tmp_path / "series.txt")
-    assert cells.rows(0, 1) == [["t", "value"]]
-    assert parse_numbers(cells.select(slice(1, None)), [1])[1].tolist() == [17.5, 1016.25]
