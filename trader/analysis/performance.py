@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from models.forecaster import Floats
-from trader.analysis.significance import NORMAL as NORMAL
-from trader.analysis.significance import Z_95 as Z_95
+from trader.analysis.significance import Z_95
 
 # Below this spread, returns differ only by rounding.
 NO_SPREAD = 1e-12

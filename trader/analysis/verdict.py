@@ -18,7 +18,7 @@ Finding = Literal[
 # The kinds of run that hold several backtests.
 GRIDS = ("sweep", "comparison")
 # With fewer returns nothing is claimed. The bootstraps need blocks, and sixteen of them.
-VERDICT_PERIODS = LEAST_PERIODS = 64
+VERDICT_PERIODS = 64
 # Costs that leave this share of alpha did not eat it, though they may tip a close result.
 SPARED_BY_COSTS = 0.8
 

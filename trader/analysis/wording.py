@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from strategies.rules import BASIS_POINT
 from trader.analysis.portfolio import LEAST_COST_BPS
 from trader.analysis.significance import SIGNIFICANCE
-from trader.analysis.verdict import VERDICT_PERIODS, Finding
-from trader.analysis.verdict import Summary as Summary
+from trader.analysis.verdict import VERDICT_PERIODS, Finding, Summary
 from trader.config.settings import Settings, model_label
 from trader.text.numbers import listed, money, number, p_value, percent, plural, signed_percent
 from trader.text.terminal import Table

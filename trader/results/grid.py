@@ -24,8 +24,7 @@ from trader.results.backtest import Result
 from trader.results.judging import judged
 from trader.results.run import RunResult
 from trader.text.numbers import listed, plural
-from trader.text.settings import setting_text
-from trader.text.settings import short_key as short_key
+from trader.text.settings import setting_text, short_key
 
 REASONS_SHOWN = 5
 
@@ -59,9 +58,6 @@ class GridCell(NamedTuple):
     @property
     def label(self) -> str:
         return settings_label(self.varied)
-
-
-shown = setting_text
 
 
 def settings_label(settings: Mapping[str, Any]) -> str:
@@ -161,9 +157,13 @@ class GridResult(RunResult):
     @cached_property
     def equity(self) -> pd.DataFrame:
         """Equity by date, with one column per cell that was run."""
+        return self.equity_of(self.feasible)
+
+    def equity_of(self, members: Sequence[GridCell]) -> pd.DataFrame:
+        """`equity`, for only these cells."""
         with self.database, self.database.read() as transaction:
-            ids = [member.stored.id for member in self.feasible]
-            return on_shared_dates([runs.read_equity(transaction, run_id) for run_id in ids])
+            curves = [runs.read_equity(transaction, member.stored.id) for member in members]
+        return on_shared_dates(curves)
 
     def table(self, name: str) -> pd.DataFrame:
         """The cells' own tables come one after another, with each row's `run`."""
