@@ -53,8 +53,8 @@ def artefacts(portfolio: Portfolio) -> Iterator[str]:
     for leader, follower in dated_early(days, settings, product(seen, settings.traded)):
         yield (
             f"{leader} seems to be dated too early: it moves with {follower} of a later date."
-            f' Check the dates of both. data.delay = {{ "{leader}" = 1 }} holds it back by a day,'
-            " and a delay of 0 declares its dates right"
+            f" Check the dates of both. A data.delay of 1 for {leader} holds it back by a day, and"
+            " one of 0 declares its dates right"
         )
 
 

@@ -66,11 +66,12 @@ def headline(settings: Settings, summary: Summary) -> str:
     ]
     period = period_name(summary["periods_per_year"])
     often = every if isinstance(every, str) else period if every == 1 else plural(every, period)
-    window = plural(settings.schedule.window, period)
-    fitted = f"all history, from {window}" if settings.schedule.expanding else f"the last {window}"
+    window = f"{settings.schedule.window}-{period} window"
+    if settings.schedule.expanding:
+        window += " that expands"
     return (
         f"{model_label(settings.model)} trading {listed(targets, 6)}, {summary['first_day']} to"
-        f" {summary['last_day']}; retrained every {often} on {fitted}"
+        f" {summary['last_day']}; {window}, retrained every {often}"
     )
 
 
@@ -233,10 +234,13 @@ def caveats(settings: Settings, summary: Summary) -> Iterator[str]:
     if summary["evidence"]["watched"] and summary["metrics"]["sharpe_low"] is not None:
         yield "An account is checked daily, so its intervals are wider than a backtest's."
     if summary["fills"] and list(summary["fills"]) != [settings.trading.fill]:
-        shares = [f"{percent(share)} {FILLED[fill]}" for fill, share in summary["fills"].items()]
+        shares = [
+            FILLED[fill] + (f" ({percent(share)})" if share < 1 else "")
+            for fill, share in summary["fills"].items()
+        ]
         fell_back = settings.trading.fill == "next-open" and "next-close" in summary["fills"]
         why = " An order waits for the close when there is no tradable open." if fell_back else ""
-        yield f"Orders were filled {', '.join(shares)}.{why}"
+        yield f"Orders filled {' and '.join(shares)}.{why}"
     if settings.positions.whole_shares and (untaken := summary["untaken_signals"]):
         yield (
             f"No position followed {plural(untaken, 'signal')}: there was too little for one share."

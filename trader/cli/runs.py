@@ -41,7 +41,7 @@ def runs(
 ) -> None:
     """List stored runs and paper accounts.
 
-    Each is shown with the settings in which it differs from the others.
+    Each has its name, model and targets, and the settings in which it differs from the others.
     """
     from trader.cli.output import print_json, print_text
     from trader.runlog.listing import open_if_exists, run_entries
@@ -68,7 +68,7 @@ def _print_runs(entries: list[dict[str, Any]]) -> None:
         ]
         for run in entries
     ]
-    header = ["Run", "Kind", "Name, model and what differs", "Dates", "Finding", "Return", "Sharpe"]
+    header = ["Run", "Kind", "Description", "Dates", "Finding", "Return", "Sharpe"]
     print_table(header, rows, left=5)
     if any(run["kind"] == "cell" for run in entries):
         print_text("A cell is one of the backtests within a sweep or comparison.")

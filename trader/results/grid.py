@@ -116,7 +116,10 @@ class GridResult(RunResult):
 
     @property
     def best(self) -> GridCell:
-        """The cell with the highest Sharpe ratio."""
+        """The cell with the highest Sharpe ratio: its `varied` settings and its `metrics`.
+
+        `cell(best)` gives its full result.
+        """
         return self.ranked[0]
 
     @property
@@ -132,11 +135,11 @@ class GridResult(RunResult):
         why = "has no edge" if self.best.metrics["trades"] else "never traded"
         return f"{text} The highest Sharpe ratio ({self.best.label}) belongs to a run that {why}."
 
-    def cell(self, position: int) -> Result:
-        """The full result of the backtest in that row of `cells`."""
-        member = self.members[position]
+    def cell(self, position: int | GridCell) -> Result:
+        """The full result of the backtest at this `position` in `cells`, or of `best`."""
+        member = position if isinstance(position, GridCell) else self.members[position]
         if member.run is None:
-            raise LookupError(f"Cell {position} was not run: {member.error}")
+            raise LookupError(f"The cell ({member.label}) was not run: {member.error}")
         with self.database:
             return Result(self.database, member.run)
 
@@ -169,9 +172,7 @@ class GridResult(RunResult):
         """The cells' own tables come one after another, with each row's `run`."""
         if name not in Result.exports or name == "prices":
             return super().table(name)
-        results = (
-            self.cell(position) for position, member in enumerate(self.members) if member.run
-        )
+        results = map(self.cell, self.feasible)
         return pd.concat([result.table(name).assign(run=result.run) for result in results])
 
     def common_notes(self) -> Iterator[str]:

@@ -26,7 +26,7 @@ class SweepResult(GridResult):
         sweep = trader.sweep({"model": {"kind": "var"}}, vary={"model.lags": [1, 2]})
         sweep.summary["finding"], sweep.best.varied
         sweep.cells.sort_values("sharpe")
-        sweep.cell(0).returns
+        sweep.cell(sweep.best).returns
     """
 
     def as_dict(self) -> dict[str, Any]:

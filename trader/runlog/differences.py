@@ -84,7 +84,7 @@ def distinguishing_settings(rows: Sequence[RunRow], shown: Sequence[str] = ()) -
     for own, row in zip(parts, rows, strict=True):
         if test := row.summary.get("holdout"):  # Its dates follow from those of the run tested.
             own[:] = [part for part in own if not part.startswith(("holdout=", "trading.start="))]
-            own.append(f"(hold-out test of run {test['of']})")
+            own.append(f"hold-out test of run {test['of']}")
     return [" ".join(own) for own in parts]
 
 

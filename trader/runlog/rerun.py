@@ -100,7 +100,7 @@ def rerun(
 
 def _backtests(stored: RunResult) -> list[Result]:
     if isinstance(stored, GridResult):
-        return [stored.cell(position) for position, cell in enumerate(stored.members) if cell.run]
+        return list(map(stored.cell, stored.feasible))
     return [single_run(stored)]
 
 

@@ -41,6 +41,7 @@ def test_the_first_look_is_one_clean_trial_and_every_later_one_counts(cli, frame
     )
     pd.testing.assert_frame_equal(look.pnl, trader.backtest(same, frames, db=None).pnl, rtol=1e-9)
 
+    assert f"hold-out test of run {sweep.summary['best']}" in cli("runs").out
     cli("db", "delete", look.run)
     for count, cell in enumerate((0, 0), 2):
         printed = json.loads(cli("holdout", sweep.cell(cell).run, "--json").out)

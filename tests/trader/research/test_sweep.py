@@ -86,6 +86,7 @@ def test_a_sweep_over_targets_counts_them_all_and_is_titled_by_its_winner():
     frames = simulate(400, "ABC", lead=0.5)
     sweep = trader.sweep(quick(), frames, vary={"trading.targets": ["C", "B", "A"]}, db=None)
     assert (sweep.summary["trials"], sweep.summary["best"]) == (3, sweep.cell(2).run)
+    assert sweep.cell(sweep.best).run == sweep.summary["best"]
     assert sweep.page().title.startswith(f"Sweep {sweep.run}: A,")
     assert sweep.settings.traded == ["A"]
 
