@@ -50,7 +50,8 @@ def _as_stored(column: pd.Series, table: Table) -> NDArray[Any]:
     if not isinstance(table.c[column.name].type, Date):
         return values
     places, days = pd.factorize(values.astype("datetime64[D]"))
-    return np.datetime_as_string(days, "D").astype(object)[places]
+    texts: NDArray[Any] = np.datetime_as_string(days, "D").astype(object)[places]
+    return texts
 
 
 def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:

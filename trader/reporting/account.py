@@ -8,7 +8,13 @@ from trader.reporting.document import Block, Document, Section, Tile
 from trader.reporting.single_run import run_sections, run_tiles
 from trader.text.numbers import number, plural
 
-CONDITIONS = {"failed": "could not be stepped", "ended": "has ended", "ruined": "was ruined"}
+# Any other condition reads as "The account is paused."
+CONDITIONS = {
+    "failed": "could not be stepped",
+    "held": "is on hold",
+    "ended": "has ended",
+    "ruined": "was ruined",
+}
 CHANGED_TERMS = (
     "The account's settings or status changed along the way, so it is not replayed at other fills"
     " or costs."

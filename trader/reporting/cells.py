@@ -4,12 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from storage.runs import read_equity
 from trader.reporting import figures
 from trader.reporting.document import View
 from trader.reporting.figures import BLUE, RATIO
 from trader.results.backtest import Result
-from trader.results.grid import GridCell, GridResult, on_shared_dates
+from trader.results.grid import GridCell
 
 LONGEST_LABEL = 36
 
@@ -23,12 +22,6 @@ def flagged(name: str, member: GridCell) -> str:
     reasons = {"untradable": is_untradable(member), "ruined": member.stored.summary["ruined"]}
     flags = ", ".join(reason for reason, applies in reasons.items() if applies)
     return f"{name} ({flags})" if flags else name
-
-
-def equity_of(grid: GridResult, members: list[GridCell]) -> pd.DataFrame:
-    """By date, a column for each of `members`."""
-    with grid.database.read() as transaction:
-        return on_shared_dates([read_equity(transaction, each.stored.id) for each in members])
 
 
 def growth(equity: pd.DataFrame, members: list[GridCell]) -> pd.DataFrame:

@@ -39,7 +39,7 @@ def _trading(comparison: Comparison) -> Section:
     results = [Result(comparison.database, each.stored) for each in members]
     longest = max(results, key=lambda result: len(result.pnl))
     benchmark, portfolio = longest.summary["benchmark_name"], longest.portfolio
-    curves = cells.growth(cells.equity_of(comparison, members), members).set_axis(names, axis=1)
+    curves = cells.growth(comparison.equity_of(members), members).set_axis(names, axis=1)
     curves.insert(0, benchmark, cells.benchmark_growth(longest))
     named = [(name, each.equity, each.portfolio) for name, each in zip(names, results, strict=True)]
     trading, agreement = comparison.trading_table(), comparison.agreement_table()

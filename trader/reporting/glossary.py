@@ -29,11 +29,11 @@ MEANINGS = {
     "Equity": "Cash plus holdings.",
     "Signals on time": "Days whose signal was made before its order filled.",
     "Slippage, bp": "How much worse the real price was than the simulated, in hundredths of 1%.",
-    "Delay, s": "The seconds from the market's open to the fill.",
+    "Delay, seconds": "The time from the market's open to the fill.",
     # Sweeps
     "Best Sharpe ratio": "Return above cash per unit of volatility, picked with hindsight.",
     "Without hindsight": "The result of switching each month to the best settings so far.",
-    "Best alpha's p-value": "The chance that luck would beat the market as clearly, in some trial.",
+    "Best alpha's p-value": "The chance that luck alone beats holding the targets as clearly.",
     "Trials": "The distinct backtests in the database that used these dates.",
     "Deflated Sharpe ratio": "The probability that the best run beats the luckiest trial.",
     "Risk of overfitting": "How often the best on some dates is in the worse half on the others.",

@@ -104,6 +104,8 @@ def _map(found: Leads) -> Block:
         " standard error) of its strongest lag. Outlined pairs are leads: they stay significant"
         " after allowing for the number of pairs tested."
     )
+    if found.tests["leader"].nunique() > SERIES_IN_MAP:
+        caption += f" It shows the {SERIES_IN_MAP} series that have the strongest pairs."
     half = len(followers) <= 8 and len(found.leads) > 0
     return Block("Every pair", caption, HeatMap("Leader", followers, rows), half=half)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trader.analysis.attribution import pnl_by_side, round_trips
 from trader.analysis.performance import NO_SPREAD, period_returns
@@ -24,6 +25,7 @@ BINS = 41
 LEAST_IN_HISTOGRAM = 10
 # A price that ranges over more than this multiple gets a logarithmic scale.
 WIDE_RANGE = 10
+Records = NDArray[np.void]  # with the fields date, quantity and price
 SIDES = {"long": (1, BLUE), "short": (-1, RED)}
 
 
@@ -66,7 +68,7 @@ def _prices(portfolio: Portfolio) -> Block:
     return Block("Positions over prices", caption, views, export="prices")
 
 
-def _price_chart(portfolio: Portfolio, column: int, first: int, trades: np.recarray) -> Figure:
+def _price_chart(portfolio: Portfolio, column: int, first: int, trades: Records) -> Figure:
     """One target's closes and positions, from the row `first` of the P&L on."""
     symbol, dates = portfolio.settings.traded[column], portfolio.pnl.index[first:]
     close = portfolio.days.close[first:, portfolio.days.symbols.index(symbol)]
@@ -104,7 +106,7 @@ def _price_chart(portfolio: Portfolio, column: int, first: int, trades: np.recar
     )
 
 
-def _trade_marks(trades: np.recarray, name: str, colour: str, shape: str) -> Plain:
+def _trade_marks(trades: Records, name: str, colour: str, shape: str) -> Plain:
     dates, prices = trades["date"], figures.rounded(trades["price"], 5)
     return figures.points(dates, prices, name, colour, 8, marker={"symbol": shape}, meta="close-up")
 

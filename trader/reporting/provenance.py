@@ -36,8 +36,10 @@ def settings_section(run: RunResult) -> Section:
             )
     settings = [[section, ",\N{EN SPACE}".join(values)] for section, values in by_section.items()]
     caption = "Defaults are filled in, and settings that have no value are left out."
-    if stored.kind in ("sweep", "comparison"):
-        caption += " They are the first run's, but a setting that was varied lists all its values."
+    if stored.kind == "sweep":
+        caption += " A setting that was varied lists all its values."
+    elif stored.kind == "comparison":
+        caption += " The model is the first of those compared."
     else:
         caption += f" `trader init --from {run.run}` writes them as a config."
     return Section(

@@ -28,7 +28,7 @@ def equity_section(sweep: SweepResult) -> Section:
     ranked, best = sweep.ranked, Result(sweep.database, sweep.best.stored)
     most = min(RUNS_READ, max(2, CLOSES_READ // len(best.pnl)))
     sample = [ranked[place] for place in figures.evenly(len(ranked), most)]
-    equity = cells.equity_of(sweep, sample)
+    equity = sweep.equity_of(sample)
     whole = performance_table(best.summary)
     table = period_table(whole, named_curves(whole, best.portfolio))
     blocks = [

@@ -62,7 +62,7 @@ def test_the_home_page_fills_up_follows_an_account_and_keeps_the_ticks(address, 
     backtest()
     page.clock.fast_forward(10_000)
 
-    expect(page.locator(".card")).to_contain_text(f"Last day traded: {dates[130]:%Y-%m-%d}")
+    expect(page.locator(".card")).to_contain_text(f"As of the close of {dates[130]:%Y-%m-%d}")
     expect(page.get_by_label("Compare run 2")).not_to_be_checked()
     expect(page.get_by_label("Compare run 1")).to_be_checked()
 
