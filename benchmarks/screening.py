@@ -3,12 +3,13 @@
 Run `python -m benchmarks.screening`. It needs `../shared/data`, and times nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from tests.shared import SHARED
+from trader.data.bars import as_arrays
 from trader.data.files import read_price_file
 from trader.data.files.bars import BAR_COLUMNS
 from trader.data.screen import screen
@@ -69,40 +70,37 @@ EVENT_FAULTS = {
 }
 
 
-def total_returns(bars: pd.DataFrame) -> pd.Series:
-    return ((bars["close"] + bars["distribution"]) / bars["close"].shift()).iloc[1:]
+def total_returns(bars: pd.DataFrame) -> np.ndarray:
+    columns = as_arrays(bars)
+    return (columns["close"] + columns["distribution"])[1:] / columns["close"][:-1]
 
 
 def only(bars: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return bars[columns].reindex(columns=BAR_COLUMNS)
+    kept = np.where(np.isin(BAR_COLUMNS, columns), bars.to_numpy(), np.nan)
+    return pd.DataFrame(kept, bars.index, bars.columns)
 
 
-def caught(clean: pd.DataFrame, fault: Fault, columns: list[str]) -> dict[str, bool]:
-    """Whether a backtest, and an account on the evening of the fault, repair or stop it."""
-    truth, found = total_returns(screen("", only(clean, columns)).bars), {}
+def trials(clean: pd.DataFrame, faults: dict[str, Fault], layouts: list[str]) -> Iterator[tuple]:
+    """Whether a backtest, and an account on the evening of each fault, repair or stop it."""
+    truths = {name: total_returns(screen("", only(clean, LAYOUTS[name])).bars) for name in layouts}
+    adjustment, day_before = clean["adj_close"] / clean["close"], clean.index[ROW - 1].date()
     for user, rows in (("backtest", BARS), ("account", ROW + 1)):
         # As a vendor serves it: the latest Adj Close is the close.
-        adjustment = clean["adj_close"] / clean["close"]
-        damaged = clean.assign(adj_close=clean["adj_close"] / adjustment.iloc[rows - 1])
-        fault(damaged)
-        result = screen("", only(damaged[:rows], columns))
-        suspects = [each for each in result.suspects if user == "account" or not each.strict_only]
-        repaired = np.allclose(total_returns(result.bars), truth[: rows - 1], atol=1e-3)
-        found[user] = repaired or any(s.first >= clean.index[ROW - 1].date() for s in suspects)
-    return found
+        served = clean.assign(adj_close=clean["adj_close"] / adjustment.iloc[rows - 1])
+        for fault, plant in faults.items():
+            plant(damaged := served.copy())
+            for layout, truth in truths.items():
+                result = screen("", only(damaged[:rows], LAYOUTS[layout]))
+                suspects = [s for s in result.suspects if user == "account" or not s.strict_only]
+                repaired = np.allclose(total_returns(result.bars), truth[: rows - 1], atol=1e-3)
+                yield fault, layout, user, repaired or any(s.first >= day_before for s in suspects)
 
 
-def shares_caught(samples: list[pd.DataFrame], faults: dict[str, Fault], layouts: dict) -> str:
-    shares = {
-        name: pd.concat(
-            {
-                layout: pd.DataFrame([caught(clean, fault, columns) for clean in samples]).mean()
-                for layout, columns in layouts.items()
-            }
-        )
-        for name, fault in faults.items()
-    }
-    return pd.DataFrame(shares).T.to_string(float_format="{:.1%}".format)
+def shares_caught(samples: list[pd.DataFrame], faults: dict[str, Fault], layouts: list[str]) -> str:
+    rows = [trial for clean in samples for trial in trials(clean, faults, layouts)]
+    table = pd.DataFrame(rows, columns=["fault", "layout", "user", "caught"])
+    shares = table.pivot_table("caught", "fault", ["user", "layout"], sort=False)
+    return shares.to_string(float_format="{:.0%}".format)
 
 
 def simulated_closes(volatility: float, rng: np.random.Generator) -> pd.DataFrame:
@@ -125,7 +123,8 @@ def print_false_alarms(symbols: list[pd.DataFrame]) -> None:
     print(f"{SIMULATED_SERIES} simulated series of {SIMULATED_BARS:,} closes:")
     for volatility in (0.01, 0.02, 0.03):
         closes = simulated_closes(volatility, np.random.default_rng(0))
-        found = [screen("", only(closes[n].to_frame("close"), ["close"])).suspects for n in closes]
+        series = (closes[n].to_frame("close").reindex(columns=BAR_COLUMNS) for n in closes)
+        found = [screen("", bars).suspects for bars in series]
         refused = np.mean([any(not each.strict_only for each in suspects) for suspects in found])
         print(f"  {volatility:.0%} daily volatility: {refused:.1%} refused")
 
@@ -141,8 +140,8 @@ def main() -> None:
         for start in rng.integers(len(bars) - BARS, size=TRIALS_A_SYMBOL)
     ]
     print(f"Repaired or stopped, in {len(samples)} trials per fault:")
-    print(shares_caught(samples, PRICE_FAULTS, LAYOUTS))
-    print(shares_caught(samples, EVENT_FAULTS, {"all columns": BAR_COLUMNS}))
+    print(shares_caught(samples, PRICE_FAULTS, list(LAYOUTS)))
+    print(shares_caught(samples, EVENT_FAULTS, ["all columns"]))
 
 
 if __name__ == "__main__":

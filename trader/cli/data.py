@@ -30,19 +30,29 @@ def check(
     from trader.cli.output import print_json, print_table, print_text
     from trader.config.reader import read_config
     from trader.data.checks import check_listings
-    from trader.data.screen import declaration_lines
+    from trader.data.dataset import build_dataset
+    from trader.data.screen import Finding, declaration_lines
     from trader.data.sources import screened_listings
     from trader.text.numbers import plural
 
-    if sources and any(source.suffix.lower() == ".toml" for source in sources):
-        if len(sources) > 1:
-            raise InputError("Give one config, or only price files.")
-        settings = read_config(sources[0], overrides).settings()
-    else:
-        settings = read_config({"data": {"files": sources or []}}, overrides).settings()
+    paths = sources or []
+    is_config = any(path.suffix.lower() == ".toml" for path in paths)
+    if is_config and len(paths) > 1:
+        raise InputError("Give one config, or only price files.")
+    settings = read_config(
+        paths[0] if is_config else {"data": {"files": paths}}, overrides
+    ).settings()
     with Database(db if settings.data.symbols else None) as database:
         listings = screened_listings(settings, database)
     findings = check_listings(listings, settings)
+    spans = {symbol: listing.bars.index[[0, -1]].date for symbol, listing in listings.items()}
+    if is_config and not any(action == "refused" for action, _ in findings):
+        try:
+            build_dataset(listings, settings)
+        except InputError as error:
+            firsts, lasts = zip(*spans.values(), strict=True)
+            together = Finding("all", "settings", min(firsts), max(lasts), str(error))
+            findings.append(("refused", together))
     if as_json:
         keys = ("symbol", "problem", "first", "last", "detail")
         print_json(
@@ -53,6 +63,10 @@ def check(
             ]
         )
         return
+    rows = [
+        [name, *map(str, spans[name]), f"{len(each.bars):,}"] for name, each in listings.items()
+    ]
+    print_table(["Symbol", "First bar", "Last bar", "Bars"], rows, left=3)
     if findings:
         rows = [
             [each.symbol, each.problem, action, str(each.first), str(each.last), each.detail]

@@ -23,7 +23,7 @@ def init(
     db: DatabasePath = DEFAULT_DB,
 ) -> None:
     """Write a commented config."""
-    from trader.config.reader import read_config
+    from trader.config.reader import ConfigSource, read_config
     from trader.config.template import config_text
 
     if file.exists():
@@ -35,7 +35,7 @@ def init(
             "--account goes with --from RUN. An account can use any other config as it is."
         )
     if source is None:
-        config = {"name": file.stem}
+        config: ConfigSource = {"name": file.stem}
         heading = (
             f"Run this with `trader backtest {file.name}`. A setting that is commented out shows"
             " its default, unless it is marked as an example."

@@ -1,4 +1,4 @@
-"""Puts every series on the clock. Nothing is filled backwards."""
+"""Aligns every series on the targets' trading days. Nothing is filled backwards."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from models.forecaster import Floats
 from trader.config.data_settings import Derived, Transform
 from trader.config.settings import Settings
 from trader.core.errors import InputError
+from trader.data.bars import as_arrays
 from trader.data.derived import check_source, derive
 from trader.data.indices import named_as_index
 from trader.data.listing import Listing
@@ -27,13 +28,14 @@ Column = dict[str, Any]
 def align(listings: dict[str, Listing], settings: Settings, frozen: Panel | None = None) -> Panel:
     """Build the panel, from the first day on which every series has begun.
 
-    With `frozen`, build only the days after it. They continue from its last row, so a bar that
-    came too late for its own day counts towards the next.
+    `frozen` is the days that a paper account has stored. With it, build only the days after it.
+    They continue from its last row, so a bar that came too late for its own day counts towards the
+    next.
     """
     clock = trading_clock(listings, settings)
     _check_overlap(listings)
-    for problem in dating_problems(listings, settings).values():
-        raise InputError(problem)
+    if problems := dating_problems(listings, settings):
+        raise InputError(next(iter(problems.values())))
     derived = [Derived.of(name) for name in settings.data.derived]
     for series in derived:
         check_source(series, listings[series.source].bars)
@@ -121,9 +123,9 @@ def _last_close(symbol: str, frozen: Panel | None) -> float:
 def _listed_column(
     symbol: str, listing: Listing, spans: Spans, settings: Settings, frozen: Panel | None
 ) -> Column:
-    bars, data, latest = listing.bars, settings.data, spans.latest
-    dates = bars.index.to_numpy().astype("datetime64[D]")[latest]
-    close, last_close = bars["close"].to_numpy()[latest], _last_close(symbol, frozen)
+    bars, data, latest = as_arrays(listing.bars), settings.data, spans.latest
+    dates = listing.bars.index.to_numpy().astype("datetime64[D]")[latest]
+    close, last_close = bars["close"][latest], _last_close(symbol, frozen)
     if frozen is not None:  # A revision adopted since must not move a market that is closed.
         close = np.where(spans.lengths.cumsum() == 0, last_close, close)
     transform = data.transform_of(symbol)
@@ -131,7 +133,7 @@ def _listed_column(
     if held or transform == "return":
         _check_positive(symbol, close, dates, held)
 
-    paid = spans.reduce(np.add, bars["distribution"].to_numpy(), 0.0)
+    paid = spans.reduce(np.add, bars["distribution"], 0.0)
     before = np.append(last_close, close)[:-1]
     is_index = data.index.get(symbol, listing.is_index or named_as_index(symbol))
     opens, next_open = judge_opens(bars, is_index)
@@ -143,7 +145,7 @@ def _listed_column(
         "before": before,
         "distribution": paid,
         "change": changes(before, close, paid, transform),
-        "split_factor": bars["split_factor"].to_numpy()[latest],
+        "split_factor": bars["split_factor"][latest],
         "next_open": next_open[latest],
     }
 

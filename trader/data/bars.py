@@ -19,6 +19,11 @@ NOISE = 1e-5
 LARGEST_SPLIT = 1e8
 
 
+def as_arrays(bars: pd.DataFrame) -> dict[str, Floats]:
+    """The columns by name. One conversion costs less than asking pandas for two of them."""
+    return dict(zip(bars.columns.tolist(), bars.to_numpy(float).T, strict=True))
+
+
 def previous(values: Floats) -> Floats:
     """Each row's value of the row before; NaN for the first."""
     return np.concatenate([[np.nan], values[:-1]])

@@ -3,7 +3,7 @@
 Each judgement is made at a close, about the next open, from the bars up to that close.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from models.forecaster import Floats
-from trader.data.bars import previous
+from trader.data.bars import as_arrays, previous
 
 Flags = NDArray[np.bool_]
 
@@ -40,16 +40,19 @@ class NextOpen(IntEnum):
     DERIVED = 5  # the series has no prices of its own
 
 
-def judge_opens(bars: pd.DataFrame, is_index: bool) -> tuple[Floats, NDArray[np.int64]]:
-    """Return, by bar, the open (NaN if nobody could have traded at it) and a `NextOpen`."""
-    opens, closes = bars["open"].to_numpy(), bars["close"].to_numpy()
+def judge_opens(bars: Mapping[str, Floats], is_index: bool) -> tuple[Floats, NDArray[np.int64]]:
+    """Return, by bar, the open (NaN if nobody could have traded at it) and a `NextOpen`.
+
+    `bars` has an array each for open, close and distribution, and may have high and low.
+    """
+    opens, closes = bars["open"], bars["close"]
     if is_index or not (opens > 0).any():
         verdict = NextOpen.INDEX if is_index else NextOpen.STALE
-        return np.full(len(bars), np.nan), np.full(len(bars), verdict, np.int64)
+        return np.full(len(opens), np.nan), np.full(len(opens), verdict, np.int64)
     from_previous = _equal(opens, previous(closes))
     copied, missing = from_previous | _equal(opens, closes), ~(opens > 0)
     copies = _trailing_count(copied, LONG_BARS)
-    judged = np.minimum(np.arange(1, len(bars) + 1), RECENT_BARS)
+    judged = np.minimum(np.arange(1, len(opens) + 1), RECENT_BARS)
     stale = _trailing_count(copied | missing, RECENT_BARS) > RECENT_COPIES * judged
     stale |= copies > MANY_COPIES
     lagging = _lagging(bars, ~(copied | missing | stale))
@@ -61,7 +64,7 @@ def judge_opens(bars: pd.DataFrame, is_index: bool) -> tuple[Floats, NDArray[np.
 
 def open_findings(symbol: str, bars: pd.DataFrame) -> Iterator[tuple[str, Flags, str]]:
     """For `data check`: each problem, the bars whose open it rules out, and its description."""
-    verdicts = np.append(NextOpen.REAL, judge_opens(bars, False)[1][:-1])
+    verdicts = np.append(NextOpen.REAL, judge_opens(as_arrays(bars), False)[1][:-1])
     quoted = (bars["open"] > 0).to_numpy()
     for problem, verdict, detail in (
         ("stale opens", NextOpen.STALE, "the recent opens too often equal a close"),
@@ -70,16 +73,16 @@ def open_findings(symbol: str, bars: pd.DataFrame) -> Iterator[tuple[str, Flags,
         yield problem, quoted & (verdicts == verdict), f"{detail}, so orders fill at the close"
 
 
-def _lagging(bars: pd.DataFrame, usable: Flags) -> Flags:
+def _lagging(bars: Mapping[str, Floats], usable: Flags) -> Flags:
     """By bar, whether the overnight moves to the `usable` opens so far foretold their days.
 
     An index opens before all its members have traded, so its day continues what its night began.
     That happens in the first minutes, so the middle of the day's range shows it better than the
     close. A series that lags and pays nothing is an index, and stays one. Any other may recover.
     """
-    opens, closes, paid = (bars[name].to_numpy() for name in ("open", "close", "distribution"))
-    high = np.fmax(np.asarray(bars.get("high", np.nan)), np.maximum(opens, closes))
-    low = np.fmin(np.asarray(bars.get("low", np.nan)), np.minimum(opens, closes))
+    opens, closes, paid = bars["open"], bars["close"], bars["distribution"]
+    high = np.fmax(bars.get("high", np.nan), np.maximum(opens, closes))
+    low = np.fmin(bars.get("low", np.nan), np.minimum(opens, closes))
     with np.errstate(divide="ignore", invalid="ignore"):
         moves = np.log([(opens + paid) / previous(closes), high * low / opens**2])
         moves[:, ~(usable & np.isfinite(moves).all(axis=0))] = np.nan

@@ -99,7 +99,7 @@ class Panel:
 
     def _judged_today(self, column: int) -> tuple[Floats, NDArray[np.int64]]:
         names = ("open", "close", "distribution")
-        bars = pd.DataFrame({name: getattr(self, name)[:, column] for name in names})
+        bars = {name: getattr(self, name)[:, column] for name in names}
         return judge_opens(bars, named_as_index(self.symbols[column]))
 
     def columns(self, symbols: list[str]) -> list[int]:

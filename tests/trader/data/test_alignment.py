@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -158,6 +159,15 @@ def test_data_check_lists_each_kind_of_fault(cli):
     assert "4:1 split" in cli("data", "check", "D.csv").out
     with pytest.raises(InputError, match=r'declare\.D\.2018-10-17 = "4:1"'):
         run(frames)
+
+
+def test_data_check_of_a_config_tells_that_its_series_do_not_fit_together(cli):
+    frames = simulate(100)
+    write_prices({"A": frames["A"][:40], "B": frames["B"][60:]})
+    Path("my.toml").write_text('[data]\nfiles = ["A.csv", "B.csv"]')
+    (finding,) = json.loads(cli("data", "check", "my.toml", "--json").out)
+    assert (finding["action"], finding["detail"][:20]) == ("refused", "A ends on 2018-02-28")
+    assert "No problems found in 2 symbols" in cli("data", "check", "A.csv", "B.csv").out
 
 
 @needs_shared

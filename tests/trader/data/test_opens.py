@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import trader
 from tests.markets import quick, simulate, trading_days
 from tests.shared import SHARED, needs_shared
+from trader.data.bars import as_arrays
 from trader.data.indices import named_as_index
 from trader.data.opens import NextOpen, judge_opens
 
@@ -18,7 +19,7 @@ def run(frames, **sections):
 
 
 def as_bars(frame):
-    return pd.DataFrame({"open": frame["Open"], "close": frame["Close"], "distribution": 0.0})
+    return as_arrays(frame[["Open", "Close"]].rename(columns=str.lower).assign(distribution=0.0))
 
 
 def lagging_market(days, seed=0):
@@ -88,7 +89,7 @@ def test_an_index_whose_lag_is_found_late_is_still_an_index():
 @pytest.mark.parametrize("name", ["wsj_SPX", "tradingview_epoch_SPX", "stooq_pl_wig20"])
 def test_the_days_range_reveals_an_index_within_300_bars(name):
     bars = trader.read_price_file(SHARED / "data/exports" / f"{name}.csv")[name][:300]
-    assert judge_opens(bars.assign(distribution=0.0), False)[1][-1] == NextOpen.LAGGING
+    assert judge_opens(as_arrays(bars.assign(distribution=0.0)), False)[1][-1] == NextOpen.LAGGING
 
 
 def test_honest_opens_are_seldom_distrusted():

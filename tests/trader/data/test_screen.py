@@ -258,9 +258,9 @@ def test_without_volume_a_wide_range_bears_out_a_crash():
     assert refused(screen("A", scaled(quiet, ["low"], 0.9))) == []
 
 
-@pytest.mark.parametrize("columns", [PRICES, ["close"]])
+@pytest.mark.parametrize("columns", [PRICES, ["close"], ["close", "volume"]])
 @pytest.mark.parametrize(("ratio", "text"), [(5 / 4, "5:4"), (4 / 3, "4:3")])
-def test_without_volume_a_small_split_is_refused_unless_turbulence_follows(columns, ratio, text):
+def test_in_a_sparse_file_a_small_split_is_refused_unless_turbulence_follows(columns, ratio, text):
     bars = shifted(market(columns=columns), 1 / ratio)
     assert refused(screen("A", bars)) == [(DAY, text)]
     for row in range(ROW + 1, ROW + 5):

@@ -81,9 +81,9 @@ def folded(text: str) -> str:
 
 def _vocabulary(words: dict[str, str], first_rank: int) -> dict[str, Meaning]:
     return {
-        folded(word): Meaning(role, rank)
+        word: Meaning(role, rank)
         for role, text in words.items()
-        for rank, word in enumerate(text.split(), first_rank)
+        for rank, word in enumerate(folded(text).split(), first_rank)
     }
 
 

@@ -2,15 +2,17 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from trader.config.file_format import DEFAULT_FORMAT, FileFormat
+from trader.config.validation import validated
 from trader.core.errors import InputError
 from trader.data.files.bars import bar_frame
 from trader.data.files.cells import (
@@ -45,12 +47,13 @@ class VendorSeries(NamedTuple):
 
 
 def read_price_file(
-    path: str | PathLike[str], file_format: FileFormat = DEFAULT_FORMAT
+    path: str | PathLike[str], file_format: Mapping[str, Any] | FileFormat | None = None
 ) -> dict[str, pd.DataFrame]:
     """Read a price file of any supported layout, and return a DataFrame of bars for each symbol.
 
     `path` is a CSV file, a workbook or a Parquet file. If it holds one symbol, that is named after
-    the file. `file_format` is a `FileFormat`, which is needed only when an error asks for one.
+    the file. `file_format` is a dict of the `[data.format]` settings, such as
+    `{"date_order": "dmy"}`. It is needed only when an error asks for one.
 
     Each DataFrame is indexed by the exchange's dates, oldest first, and has the columns `open`,
     `high`, `low`, `close`, `adj_close`, `volume`, `dividend` and `split`. The values are the
@@ -58,6 +61,8 @@ def read_price_file(
 
         closes = trader.read_price_file("SPY.csv")["SPY"]["close"]
     """
+    if not isinstance(file_format, FileFormat):
+        file_format = validated(FileFormat, file_format or {}, "data.format.")
     return {symbol: each.bars for symbol, each in file_series(Path(path), file_format).items()}
 
 

@@ -51,7 +51,8 @@ def usual_moves(closes: Floats) -> Floats:
     stop = np.where(rows > FEWEST_BARS, rows, rows + USUAL_BARS + 2)
     start, stop = (end.clip(0, len(closes)) for end in (stop - USUAL_BARS, stop))
     total, count = (np.append(0, each.cumsum()) for each in (np.where(counts, sizes, 0), counts))
-    return np.fmax((total[stop] - total[start]) / (count[stop] - count[start]), LEAST_USUAL_MOVE)
+    means: Floats = (total[stop] - total[start]) / (count[stop] - count[start]).clip(min=1)
+    return means.clip(min=LEAST_USUAL_MOVE)
 
 
 def rows_where(flags: np.ndarray) -> list[int]:

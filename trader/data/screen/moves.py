@@ -56,22 +56,13 @@ class _Move(NamedTuple):
             return self.undone or self.size >= IMPOSSIBLE or not self.surge >= GREAT_SURGE
         if self.undone and self.is_spike:
             return self.size >= HUGE or not self.surge >= SURGE
-        if np.isnan(self.surge):
-            return self.refused_without_volume
+        if self.is_calm_split:
+            return True
         if self.is_quiet_gap and (self.at_split_ratio or self.is_first or self.is_last):
             return True
-        is_heavy = self.surge >= (GREAT_SURGE if self.at_split_ratio else SURGE)
-        return not is_heavy and (self.is_huge_gap or self.is_lone_jump)
-
-    @property
-    def refused_without_volume(self) -> bool:
-        if self.is_huge_gap:
-            is_stormy = self.spread >= 3 * UNUSUAL or self.aftershocks >= UNUSUAL
-            return not (self.spread >= UNUSUAL and (is_stormy or not self.at_split_ratio))
-        is_turbulent = self.spread >= UNUSUAL or self.aftershocks >= UNUSUAL
-        # Only a fall: reverse splits are never as small as 4:5, and real rises often are.
-        may_be_split = self.is_fall and self.at_split_ratio and not is_turbulent
-        return self.is_lone_jump or (may_be_split and self.prominence >= EXTREME)
+        if self.surge >= (GREAT_SURGE if self.at_split_ratio else SURGE):
+            return False
+        return self.is_lone_jump or (self.is_huge_gap and not self.is_stormy)
 
     @property
     def held(self) -> bool:
@@ -115,6 +106,23 @@ class _Move(NamedTuple):
         """Whether a large gap opened an ordinary day. Real ones bring heavy trading."""
         is_large = min(self.overnight, self.size) >= LARGE and self.usual_moves >= RARE
         return is_large and self.surge < UNUSUAL and self.spread < 2 * UNUSUAL
+
+    @property
+    def is_calm_split(self) -> bool:
+        """Whether it falls by a split's ratio, with none of the turbulence of a real crash.
+
+        Rises do not count: reverse splits are never as small as 4:5, and real rises often are.
+        """
+        is_turbulent = any(each >= UNUSUAL for each in (self.surge, self.spread, self.aftershocks))
+        stands_out = self.is_fall and self.prominence >= EXTREME
+        return stands_out and not is_turbulent and self.at_split_ratio
+
+    @property
+    def is_stormy(self) -> bool:
+        """Whether, with no volume to tell, the prices show the turbulence of a real crash."""
+        is_wild = self.spread >= 3 * UNUSUAL or self.aftershocks >= UNUSUAL
+        is_wide = self.spread >= UNUSUAL and (is_wild or not self.at_split_ratio)
+        return is_wide and bool(np.isnan(self.surge))
 
     @property
     def is_huge_gap(self) -> bool:
@@ -245,7 +253,7 @@ def _undone_after(growth: float, later: Floats, usual: float) -> int:
 
     Over many bars two real moves often roughly cancel, so a later one must match more closely.
     """
-    size = distance(growth)
+    size = float(distance(growth))
     for row in rows_where(distance(later) > size / 3)[:1]:
         slack = min(size / 4, STRONG * usual) if row else size / 4
         if distance(growth * later[row]) < slack:

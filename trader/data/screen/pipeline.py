@@ -42,7 +42,7 @@ def screen(
     include the listed dividends. Findings come oldest first.
     """
     declared = declared or {}
-    if is_price and moves.are_returns(vendor["close"].to_numpy()):
+    if is_price and moves.are_returns(Columns.of(vendor).close):
         raise InputError(f"{symbol} seems to hold {RETURNS_ADVICE}")
     found = Findings(symbol, vendor.index)
     vendor, halts = _without_untraded_bars(vendor, declared, is_price, found)

@@ -1,6 +1,5 @@
 import pytest
 
-from trader.config.file_format import FileFormat
 from trader.data.files import read_price_file
 
 
@@ -11,6 +10,6 @@ def read(tmp_path):
     def write_and_read(content, name="X.csv", **settings):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_price_file(path, FileFormat(**settings))
+        return read_price_file(path, settings)
 
     return write_and_read
