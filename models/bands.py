@@ -29,6 +29,8 @@ class EarlierFit(NamedTuple):
 
     fit: Fit
     rows: slice
+    # Below 1 if it had fewer rows than the model whose band is wanted, and so made larger errors.
+    error_scale: float = 1.0
 
 
 def refit_earlier(
@@ -36,14 +38,16 @@ def refit_earlier(
 ) -> list[EarlierFit]:
     """Fit windows of `length` rows that end at intervals before the end of `history`.
 
-    Where the history is short, so are the windows, down to half. That errs towards wide bands.
+    Where the history is short, so are the windows, down to half.
     """
     spacing = min(ROWS_A_REFIT, (len(history) - length // 2) // REFITS)
     found = []
     for end in range(len(history) - REFITS * spacing, len(history), max(spacing, 1)):
         rows = slice(max(0, end - length), end)
         with suppress(ModelError, np.linalg.LinAlgError):  # The fit before it then serves on.
-            found.append(EarlierFit(model.fit(pd.DataFrame(history[rows], columns=series)), rows))
+            fit = model.fit(pd.DataFrame(history[rows], columns=series))
+            variance_ratio = fit.error_inflation(length) / fit.error_inflation(end - rows.start)
+            found.append(EarlierFit(fit, rows, variance_ratio**0.5))
     return found
 
 
@@ -52,20 +56,28 @@ def past_forecasts(
 ) -> Floats:
     """The forecasts (days, steps, series) of up to ROWS_TESTED days before the history's last.
 
-    Each day uses the latest of `earlier`, which is oldest first.
+    Each day uses the latest of `earlier`, which is oldest first. An `error_scale` below 1 moves a
+    fit's forecasts towards what happened.
     """
     forecasts = [np.empty((0, steps, history.shape[1]))]
     ends = [*(each.rows.stop for each in earlier), len(history)]
-    for (fit, rows), replaced in zip(earlier, ends[1:], strict=True):
+    for (fit, rows, error_scale), replaced in zip(earlier, ends[1:], strict=True):
         if (days := replaced - max(rows.stop, len(history) - ROWS_TESTED)) > 0:
             known = history[rows.start : replaced - 1]
-            forecasts.append(model.forecast_each(fit, known, days, steps))
+            made = model.forecast_each(fit, known, days, steps)
+            errors = _outcomes(history[replaced - days :], days, steps) - made
+            forecasts.append(made + (1 - error_scale) * np.nan_to_num(errors))
     return np.concatenate(forecasts)
 
 
 def past_outcomes(history: Floats, days: int, steps: int) -> Floats:
     """What happened, laid out as `past_forecasts`. It is NaN for days that are still to come."""
-    rows = np.vstack([history[len(history) - days :], np.full((steps, history.shape[1]), np.nan)])
+    return _outcomes(history[len(history) - days :], days, steps)
+
+
+def _outcomes(future: Floats, days: int, steps: int) -> Floats:
+    """From each of the first `days` rows of `future`, that row and the next, `steps` in all."""
+    rows = np.vstack([future, np.full((steps, future.shape[1]), np.nan)])
     outcomes: Floats = rows[np.arange(days)[:, None] + np.arange(steps)]
     return outcomes
 

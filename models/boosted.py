@@ -24,14 +24,16 @@ STRATEGIES = {"joint": "multi_output_tree", "per-series": "one_output_per_tree"}
 
 
 class BoostedFit(Fit):
-    """Trees that forecast each series in standard deviations from its mean."""
+    """Trees that forecast each series in standard deviations from its mean.
+
+    `rounds` is the number of boosting rounds, and 0 if no tree beat the means on the window's last
+    rows. `tail_error_ratio` is the squared error on those rows, over that of the means.
+    """
 
     lags: int
     means: list[float]
     deviations: list[float]
-    # Zero when no tree beat the means on the window's tail.
     rounds: int
-    # The tail's mean squared error at that many rounds, over the means' own.
     tail_error_ratio: float
     # XGBoost's JSON model.
     trees: str = Field(repr=False)
@@ -73,7 +75,12 @@ class BoostedFit(Fit):
 
 
 class BoostedVAR(Forecaster[BoostedFit]):
-    """XGBoost on a VAR's lag matrix, with all equations in one model."""
+    """A VAR whose equations are XGBoost's gradient-boosted trees, on the lags of every series.
+
+    `fit` returns the estimates, and `forecast` uses them:
+
+        trader.BoostedVAR(lags=2).fit(returns).rounds
+    """
 
     kind: ClassVar[str] = "xgboost-var"
     fit_type: ClassVar[type[Fit]] = BoostedFit

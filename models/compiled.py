@@ -60,7 +60,9 @@ def _imported_files(file: Path) -> list[Path]:
 
 @functools.cache
 def _announce_once() -> None:
-    log.warning("Compiling the numerical kernels. This happens once after an install.")
+    log.warning(
+        "Compiling the numerical kernels. This happens once, and takes up to half a minute."
+    )
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

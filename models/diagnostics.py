@@ -1,6 +1,6 @@
 """Tests on residuals and inputs that suit any model.
 
-Each takes a DataFrame with one column a series, oldest row first, and returns a DataFrame with
+Each takes a DataFrame with one column per series, oldest row first, and returns a DataFrame with
 `statistic` and `p_value` columns. A test that the data cannot support gives NaN.
 """
 

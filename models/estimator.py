@@ -118,9 +118,6 @@ class Estimator(UserModel[EstimatorFit]):
     def fit_values(self, series: list[str], values: Floats) -> EstimatorFit:
         return self.fit_scheduled(series, values, values[:0])
 
-    def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> EstimatorFit:
-        return self.fit_scheduled(list(returns.columns), returns.to_numpy(), following)
-
     def fit_scheduled(self, series: list[str], window: Floats, following: Floats) -> EstimatorFit:
         targets = list(self.targets or series)
         columns = tuple(map(series.index, targets))

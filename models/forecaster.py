@@ -67,6 +67,13 @@ class Fit(BaseModel):
         """Sentences on what might mislead a reader of this fit."""
         return []
 
+    def error_inflation(self, length: int) -> float:
+        """How far estimating from `length` rows, lags included, multiplies the errors' variance.
+
+        It is about 1 for any model that shrinks or selects its terms.
+        """
+        return 1.0
+
     def contributions(
         self, returns: Returns, equation: str, days: int = 1, step: int = 1
     ) -> dict[str, Floats] | None:
@@ -172,9 +179,6 @@ class Forecaster(BaseModel, Generic[FitT], metaclass=_RefusesBadSettings):
         series, values = read_returns(returns)
         self.check(series, len(values) - self.presample)
         return self.fit_values(series, values)
-
-    def fit_ahead(self, returns: pd.DataFrame, following: Floats) -> FitT:
-        return self.fit(returns)
 
     def fit_scheduled(self, series: list[str], window: Floats, following: Floats) -> FitT:
         """One retraining of a walk-forward, which has called `check` once for them all.

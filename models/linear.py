@@ -36,7 +36,7 @@ class DenseFit(LinearFit):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """One row an equation: the constant, every series at lag 1, then at lag 2, and so on."""
+        """One row per equation: the constant, every series at lag 1, then at lag 2, and so on."""
         return self._labelled(self.lag_weights())
 
     def lag_weights(self) -> Floats:

@@ -20,7 +20,7 @@ PERSISTENT = 0.8
 
 
 class BayesianFit(DenseFit):
-    """The posterior means, and the prior's tightness: near 0, the lags are all but ignored."""
+    """The posterior means, and the prior's `tightness`: near 0, the lags are all but ignored."""
 
     tightness: float
 
@@ -100,7 +100,7 @@ class LassoFit(DenseFit):
 class LassoVAR(DenseVAR[LassoFit]):
     """A VAR of scikit-learn's lassos on standardised lags, each with its penalty chosen by BIC.
 
-    For example:
+    `fit` returns the estimates, and `forecast` uses them:
 
         trader.LassoVAR(lags=2).fit(returns).coefficients
     """
@@ -141,7 +141,7 @@ def _centred(columns: Floats) -> Floats:
 
 
 def _with_constants(slopes: Floats, regressors: Floats, responses: Floats) -> list[list[float]]:
-    """From (lags, equations), a row an equation, led by the constant that fits the means."""
+    """From (lags, equations), one row per equation, led by the constant that fits the means."""
     constants = responses.mean(axis=0) - regressors[:, 1:].mean(axis=0) @ slopes
     estimates: list[list[float]] = np.vstack([constants, slopes]).T.tolist()
     return estimates

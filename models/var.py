@@ -17,7 +17,10 @@ MAX_VARIANCE_INFLATION = 1e4
 
 
 class VARFit(DenseFit):
-    """A fitted VAR. Matrices have one row an equation, and are in the units of the returns."""
+    """A VAR fitted by least squares, at the `lags` that were set or chosen.
+
+    Its tables have one row per equation, and are in the units of the returns.
+    """
 
     # Coefficient (i, j) has the standard error residual_deviations[i] * error_factors[j].
     residual_deviations: list[float]
@@ -29,6 +32,10 @@ class VARFit(DenseFit):
     def standard_errors(self) -> pd.DataFrame:
         """Least-squares standard errors, laid out as `coefficients`."""
         return self._labelled(np.outer(self.residual_deviations, self.error_factors))
+
+    def error_inflation(self, length: int) -> float:
+        rows = length - self.lags
+        return rows / (rows - len(self.error_factors))
 
     def overview(self) -> pd.DataFrame:
         return self.tables()["Coefficients"].sort_values("t", key=abs, ascending=False)
@@ -80,7 +87,7 @@ class DenseVAR(Forecaster[DenseFitT]):
 class VAR(DenseVAR[VARFit]):
     """A VAR with a constant and no restrictions, by least squares.
 
-    For example:
+    `fit` returns the estimates, and `forecast` uses them:
 
         trader.VAR(lags=5, lag_criterion="bic").fit(returns).coefficients
     """

@@ -8,7 +8,7 @@ from models.forecaster import Floats
 
 
 def differentiate(function: Callable[[Floats], Floats], point: Floats, steps: Floats) -> Floats:
-    """Central differences, one row a coordinate of the point."""
+    """Central differences, one row per coordinate of the point."""
     changes = [function(point + move) - function(point - move) for move in np.diag(steps)]
     return np.array(changes) / (2 * steps[:, None])
 

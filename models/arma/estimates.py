@@ -36,6 +36,7 @@ class UnivariateFit(Fit):
 
     @property
     def coefficients(self) -> pd.Series:
+        """The estimates, by name."""
         return pd.Series({name: value for name, value, _ in self.estimates})
 
     @property

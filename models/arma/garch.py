@@ -56,7 +56,7 @@ class OrderFit(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """A model run over a series. `means` and `volatilities` have one value a day."""
+    """A model run over a series. `means` and `volatilities` have one value per day."""
 
     loglik: float
     greedy: float
@@ -65,12 +65,13 @@ class Evaluation(NamedTuple):
 
 
 class ArmaGarchFit(UnivariateFit):
-    """The chosen order's estimates, named as in fGarch, and every candidate, best first."""
+    """The chosen `order` as (p, q), its `coefficients` named as in fGarch, and all `candidates`."""
 
     ranking: list[OrderFit]
 
     @property
     def candidates(self) -> pd.DataFrame:
+        """One row per order that was fitted, best first."""
         return pd.DataFrame(self.ranking)
 
     @property
@@ -99,7 +100,7 @@ class ArmaGarchFit(UnivariateFit):
 class ArmaGarch(Forecaster[ArmaGarchFit]):
     """An ARMA mean with a GARCH(1,1) variance.
 
-    For example:
+    `fit` returns the estimates, and `forecast` uses them:
 
         trader.ArmaGarch(max_order=(2, 2)).fit(returns["SPY"]).candidates
     """

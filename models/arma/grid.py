@@ -21,7 +21,7 @@ from models.arma.polynomials import (
 from models.compiled import kernel
 from models.forecaster import Floats
 
-# Columns of a grid, which has one row an order. The point takes the rest of the row.
+# Columns of a grid, which has one row per order. The point takes the rest of the row.
 LOGLIK, CONVERGED, STATIONARY, INVERTIBLE, POINT = 0, 1, 2, 3, 4
 
 # Each start grows the best point of a smaller order: by this many AR and MA lags, and by a factor

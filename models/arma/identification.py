@@ -37,7 +37,10 @@ class RankedClass(NamedTuple):
 
 
 class Identification(BaseModel):
-    """The chosen order, and the six classes as the method ranks them."""
+    """The chosen `order` as (p, q), and the six `candidates` as the method ranks them.
+
+    `white_noise` says whether no autocorrelation at all is more probable than any of them.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="strings")
 
@@ -45,11 +48,11 @@ class Identification(BaseModel):
     method: Method
     ranking: list[RankedClass]
     unit_root: UnitRootTest
-    # Whether no autocorrelation at all is more probable than any of the classes.
     white_noise: bool
 
     @property
     def candidates(self) -> pd.DataFrame:
+        """One row per model, best first."""
         return pd.DataFrame(self.ranking)
 
     @property
@@ -65,11 +68,14 @@ class Identification(BaseModel):
 def identify_arma(
     series: SeriesLike, method: Method = "confirmed", seed: int = 0
 ) -> Identification:
-    """Rank the classes for a Series, array or list, oldest first.
+    """Choose among AR(1), AR(2), MA(1), MA(2), ARMA(1,1) and ARMA(2,2); return the ranking.
 
-    "discriminant" ranks by quadratic discriminants, trained by simulation from `seed`. "iteration"
-    walks down that ranking to the first class whose residuals pass the Ljung-Box test. "confirmed",
-    the most accurate, ranks by each class's probability given its maximum-likelihood fit.
+    `series` is a Series, array or list, oldest first. The `method` "confirmed", the most accurate,
+    ranks the models by their probability given their maximum-likelihood fits. "discriminant" ranks
+    them by a classifier of autocorrelations, trained on series simulated from `seed`. "iteration"
+    takes the first in that ranking whose residuals pass the Ljung-Box test.
+
+        trader.identify_arma(returns["SPY"]).order
     """
     if method not in get_args(Method):
         raise ModelError(f"The method must be one of {get_args(Method)}, not {method!r}.")

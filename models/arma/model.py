@@ -20,7 +20,10 @@ from models.forecaster import Fit, Floats, Forecaster
 
 
 class ArmaFit(UnivariateFit):
-    """The process mean, the AR and MA terms, and the errors' variance `sigma2`."""
+    """An ARMA model of the `order` (p, q).
+
+    Its `coefficients` are the process mean, the AR and MA terms, and the errors' variance.
+    """
 
     # The AR and then the MA polynomial as partial autocorrelations, which the filter takes.
     partials: list[float]
@@ -60,7 +63,7 @@ class ArmaFit(UnivariateFit):
 class Arma(Forecaster[ArmaFit]):
     """ARMA by exact Gaussian maximum likelihood.
 
-    For example:
+    `fit` returns the estimates, and `forecast` uses them:
 
         trader.Arma(order=(1, 1)).fit(returns["SPY"]).coefficients
     """

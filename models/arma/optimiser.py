@@ -17,7 +17,7 @@ from models.forecaster import Floats
 # (data, point, gradient to fill) -> value
 Objective = Callable[[Any, Floats, Floats], float]
 
-# Columns of a box: one row a parameter. SPREAD is a rough standard error, to size the first steps.
+# Columns of a box: one row per parameter. SPREAD is a rough standard error, to size first steps.
 LOW, HIGH, SPREAD = 0, 1, 2
 LONGEST_STEP = 0.5
 LINE_SEARCH_TRIALS = 20

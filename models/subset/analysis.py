@@ -8,11 +8,9 @@ import pandas as pd
 
 from models.errors import ModelError
 from models.forecaster import Floats
-from models.lags import var_forecasts
-from models.subset.bootstrap import Errors, bootstrap_errors, check_size
+from models.subset.bootstrap import Errors, bootstrap_errors
 from models.subset.fit import SubsetFit
 from models.subset.model import SubsetVAR
-from models.subset.prior import SearchCharges
 from models.subset.scorer import Scorer, coefficient_variances, fit_mask, fitted_covariance
 from models.subset.space import Mask, term_names
 from models.subset.window import Window
@@ -34,14 +32,13 @@ class CriterionParts:
 
 @dataclass(frozen=True)
 class ModelSummary:
-    """The subset model or the saturated one."""
+    """The best mask, or the saturated model, which has every term."""
 
     size: int  # coefficients
     criterion: CriterionParts
     largest_root: float  # the modulus of the companion matrix's largest eigenvalue
-    forecasts: pd.DataFrame  # one row a step, from 1
-    # The bootstrap's mean squared errors, laid out like `forecasts`. None without draws, if the
-    # subset model is unstable, or if no draw could be fitted.
+    # The bootstrap's mean squared errors, with a row for each step from 1 and a column for each
+    # equation. None without draws, if the subset model is unstable, or if no draw could be fitted.
     mse: pd.DataFrame | None
 
     @property
@@ -51,7 +48,7 @@ class ModelSummary:
 
 @dataclass(frozen=True)
 class SubsetAnalysis:
-    """A fit's best mask, estimated without shrinkage. Only the forecasts follow the average.
+    """A fit's best mask, estimated without shrinkage.
 
     Standard errors treat the mask as given. The search picked these terms for looking large, so
     their t-ratios overstate the evidence.
@@ -92,27 +89,20 @@ def analyse(
 
     With `draws=0` the bootstrap is skipped.
     """
-    check_size(draws or 1, steps, len(fit.series))
-    window, space, scorer = model.prepare(returns)
-    mask, full = fit.mask.to_numpy(), np.ones_like(space.free)
-    same_layout = list(map(str, returns.columns)) == fit.columns and mask.shape == full.shape
-    if not (same_layout and math.isclose(fit_mask(scorer, mask)[0], fit.score, abs_tol=1e-5)):
+    window, _, scorer = model.prepare(returns)
+    mask = fit.mask.to_numpy()
+    subset, saturated = (_estimate(model, window, scorer, m) for m in (mask, np.ones_like(mask)))
+    if subset is None:
         raise ModelError("The fit was not made by this model from these returns. Fit them again.")
-
-    estimates = [_estimate(model, window, scorer, kept) for kept in (mask, full)]
-    subset, *others = feasible = [estimate for estimate in estimates if estimate is not None]
+    feasible = [subset, saturated] if saturated else [subset]
     errors: list[Errors] | list[None] = [None] * len(feasible)
     if draws and largest_root(subset.system) < 1:
-        errors = bootstrap_errors(window, scorer, mask, bool(others), steps, draws, model.seed)
-    forecasts = [model.forecast(fit, window.values, steps)]
-    forecasts += [var_forecasts(other.system, window.values, 1, steps)[0] for other in others]
-    summaries = [
-        _summarise(fit, window, *parts) for parts in zip(feasible, forecasts, errors, strict=True)
-    ]
+        errors = bootstrap_errors(window, scorer, mask, bool(saturated), steps, draws, model.seed)
+    summaries = [_summarise(fit, *parts) for parts in zip(feasible, errors, strict=True)]
     return SubsetAnalysis(
         coefficients=_coefficient_table(fit, window, subset),
         subset=summaries[0],
-        saturated=summaries[1] if others else None,
+        saturated=summaries[1] if saturated else None,
         best_models=_best_models(fit),
     )
 
@@ -143,7 +133,7 @@ def _estimate(model: SubsetVAR, window: Window, scorer: Scorer, mask: Mask) -> _
     lack_of_fit = rows * (equations * (math.log(2 * math.pi) + 1) + log_covariance)
     parameters = float(criterion.parameter_charges(size)[-1])
     bias = float(criterion.bias_charges(size)[-1])
-    charge = SearchCharges(scorer.group_of, scorer.group_starts, scorer.search_charges).of(mask)
+    charge = float(scorer.search_charges[scorer.places].sum())
     complexity = (
         score - lack_of_fit - parameters - bias - charge if criterion.has_complexity else 0.0
     )
@@ -155,22 +145,13 @@ def _estimate(model: SubsetVAR, window: Window, scorer: Scorer, mask: Mask) -> _
     )
 
 
-def _summarise(
-    fit: SubsetFit, window: Window, estimate: _Estimate, forecasts: Floats, errors: Errors | None
-) -> ModelSummary:
-    def table(values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1, name="step"), fit.equations)
-
+def _summarise(fit: SubsetFit, estimate: _Estimate, errors: Errors | None) -> ModelSummary:
     mse = None
     if errors is not None and (fitted := np.isfinite(errors.multi_step).all(axis=(1, 2))).any():
-        mse = table(np.square(errors.multi_step[fitted]).mean(axis=0))
-    return ModelSummary(
-        size=int(estimate.mask.sum()),
-        criterion=estimate.criterion,
-        largest_root=largest_root(estimate.system),
-        forecasts=table(forecasts[:, window.responses]),
-        mse=mse,
-    )
+        squares = np.square(errors.multi_step[fitted]).mean(axis=0)
+        mse = pd.DataFrame(squares, pd.RangeIndex(1, len(squares) + 1, name="step"), fit.equations)
+    size = int(estimate.mask.sum())
+    return ModelSummary(size, estimate.criterion, largest_root(estimate.system), mse)
 
 
 def _coefficient_table(fit: SubsetFit, window: Window, subset: _Estimate) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Average over masks by a Markov chain that starts from the search's best.
 
 The chain visits a mask in proportion to exp(-score / 2), with the residual covariance held at the
-best mask's, so that a tableau gives each change of score at once. A sweep redraws every term given
+best mask's, so that a tableau gives each change of score at once. A pass redraws every term given
 the others, and then proposes swaps, without which two similar series would seldom trade places.
 
 A second tableau follows the chain and gives each mask's ridge estimates: posterior means under a
@@ -17,7 +17,7 @@ import numpy as np
 from models.compiled import kernel
 from models.forecaster import Floats
 from models.subset.moves import NONE, Remainder, exceeds_regressor_limit, remainder, spread_of
-from models.subset.scorer import Bits, Integers, Scorer, fit_mask
+from models.subset.scorer import Bits, Integers, Scorer, fit_mask, fitted_covariance
 from models.subset.search_state import SearchState, draw, has_work_left, make_search_state
 from models.subset.simd import borrow, inlined, inner
 from models.subset.space import Mask, Space
@@ -34,8 +34,8 @@ from models.subset.tableau import (
     unit_square,
 )
 
-# At effort 1. The warm-ups learn the prior's width; only the last run of sweeps is averaged.
-WARM_UPS, WARM_UP_SWEEPS, SWEEPS = 2, 5, 50
+# At effort 1. The warm-ups learn the prior's width; only the last run of passes is averaged.
+WARM_UPS, WARM_UP_PASSES, PASSES = 2, 5, 50
 MOST_WORK = 1e9
 # A move costs in proportion to the terms in play, so a wide panel keeps only its most promising.
 MOST_CANDIDATES = 1500
@@ -46,9 +46,12 @@ FIRST_WIDTH, FIRST_WIDTH_TERMS = 0.12, 3.0
 REDUNDANT = 1e-8
 # A fit omits smaller probabilities than this.
 IMPROBABLE = 0.005
-# It also omits a term less probable than the first, if its effect is below this share of the
-# largest in its equation.
+# It also omits a term less probable than the first, if its effect is below this share both of the
+# largest in its equation and of the equation's error.
 NOTABLE, NEGLIGIBLE = 0.25, 0.05
+# Each coefficient is averaged apart, with a noise of about 0.01. That would swamp errors below this
+# share of a series' size, as those of a price level are.
+NEARLY_EXACT = 0.1
 # No real standardised coefficient has a square this large.
 RUINED = 1e6
 DRAW_RANGE = 1 << 30
@@ -66,7 +69,7 @@ class _Chain(NamedTuple):
     free: Bits
     series: int
     column_of: Integers  # by term; NONE unless it is free
-    # Sums over the sweeps, by term, of its probability times: 1, its coefficient, and the
+    # Sums over the passes, by term, of its probability times: 1, its coefficient, and the
     # standardised coefficient's square.
     inclusion: Floats
     coefficients: Floats
@@ -78,9 +81,13 @@ def average_masks(
 ) -> Average | None:
     """Each term's probability, and its shrunk coefficient averaged over the masks.
 
-    None if the regressors are so nearly collinear that rounding errors ruin the tableaus.
+    None if the chain's own noise would exceed an equation's errors, or if the regressors are so
+    nearly collinear that rounding errors ruin the tableaus.
     """
     free = _candidates(scorer, space, best).ravel().astype(np.uint8)
+    sizes = np.sqrt(scorer.cross[:: scorer.stride + 1][scorer.regressors :])
+    if (_error_sizes(scorer) < NEARLY_EXACT * sizes).any():
+        return None
     state = make_search_state(scorer, seed, 1, effort * MOST_WORK)
     criterion, ridge = make_tableau(scorer), make_tableau(scorer)
     terms = best.size
@@ -88,7 +95,7 @@ def average_masks(
     mask = best.ravel().astype(np.uint8)
     chain = _Chain(mask, free, space.series, np.full(terms, NONE), *sums)
     variance = FIRST_WIDTH**2
-    for wanted in [WARM_UP_SWEEPS] * WARM_UPS + [SWEEPS]:
+    for wanted in [WARM_UP_PASSES] * WARM_UPS + [PASSES]:
         sums[:] = 0
         sums /= _run(
             scorer, state, criterion, ridge, chain, 1 / variance, math.ceil(wanted * effort)
@@ -122,12 +129,18 @@ def _candidates(scorer: Scorer, space: Space, best: Mask) -> Mask:
     return np.asarray(space.free & (best | (ranks < MOST_CANDIDATES // equations)))
 
 
+def _error_sizes(scorer: Scorer) -> Floats:
+    """By equation, the root of the best mask's sum of squared residuals."""
+    return np.sqrt(scorer.rows * fitted_covariance(scorer).diagonal())
+
+
 def _compact(scorer: Scorer, chain: _Chain, best: Mask) -> Average:
     inclusion = chain.inclusion.reshape(best.shape)
     coefficients = chain.coefficients.reshape(best.shape)
     regressor_sizes = np.sqrt(scorer.cross[:: scorer.stride + 1][: scorer.regressors])
     effects = np.abs(coefficients) * regressor_sizes
-    kept = (inclusion >= NOTABLE) | best | (effects > NEGLIGIBLE * effects.max(axis=1)[:, None])
+    negligible = NEGLIGIBLE * np.minimum(effects.max(axis=1), _error_sizes(scorer))
+    kept = (inclusion >= NOTABLE) | best | (effects > negligible[:, None])
     rounded = np.zeros(best.shape)
     rounded[kept] = [float(f"{value:.4g}") for value in coefficients[kept].tolist()]
     listed = np.flatnonzero(inclusion >= IMPROBABLE)
@@ -145,29 +158,29 @@ def _run(
     penalty: float,
     wanted: int,
 ) -> int:
-    """Carry the chain on from its mask; return the number of sweeps, which is at least 1."""
+    """Carry the chain on from its mask; return the number of passes, which is at least 1."""
     scorer, state, chain = borrow(owned_scorer), borrow(owned_state), borrow(owned_chain)
     criterion, ridge = borrow(owned_criterion), borrow(owned_ridge)
     anchor(scorer, state, criterion, chain.mask, chain.free, 0.0)
     anchor(scorer, state, ridge, chain.mask, chain.free, penalty)
     for column in range(criterion.counts[FOCUS]):
         chain.column_of[criterion.term_of[column]] = column
-    sweeps = 0
-    while sweeps < wanted and (sweeps == 0 or has_work_left(state)):
+    passes = 0
+    while passes < wanted and (passes == 0 or has_work_left(state)):
         _redraw_terms(scorer, state, criterion, ridge, chain)
         for _ in range(criterion.counts[SIZE] * (chain.series + scorer.equations) // 4):
             _propose_swap(scorer, state, criterion, ridge, chain)
-        sweeps += 1
+        passes += 1
     for term in range(state.terms):
         chain.mask[term] = criterion.mask[term]
-    return sweeps
+    return passes
 
 
 @inlined
 def _redraw_terms(
     scorer: Scorer, state: SearchState, criterion: Tableau, ridge: Tableau, chain: _Chain
 ) -> None:
-    """One Gibbs sweep, which adds each term's conditional expectations to the chain's sums."""
+    """One Gibbs pass, which adds each term's conditional expectations to the chain's sums."""
     for column in range(criterion.counts[COLUMNS]):
         term, slot = criterion.term_of[column], _slot_of(criterion, column)
         probability = 1.0

@@ -10,15 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.errors import ModelError
 from models.forecaster import Floats
 from models.subset.scorer import Scorer, fit_mask, replace_cross_products
 from models.subset.space import Mask
 from models.subset.window import Window
 
-MAX_DRAWS = 100_000
-MAX_STEPS = 1000
-MAX_ERRORS = 20_000_000  # draws times steps times series
 # Draws are simulated together, in batches of about this many numbers.
 BATCH_SIZE = 1_000_000
 
@@ -31,17 +27,6 @@ class Errors(NamedTuple):
 
     one_step: Floats  # each future row forecast from the true rows before it (equation 9)
     multi_step: Floats  # all future rows forecast from the end of the window
-
-
-def check_size(draws: int, steps: int, series: int) -> None:
-    if not (1 <= draws <= MAX_DRAWS and 1 <= steps <= MAX_STEPS) or (
-        draws * steps * series > MAX_ERRORS
-    ):
-        raise ModelError(
-            f"{draws:,} draws of {steps:,} steps for {series} series is out of range. Use 1 to "
-            f"{MAX_DRAWS:,} draws and 1 to {MAX_STEPS:,} steps, with a product of all three of at "
-            f"most {MAX_ERRORS:,}."
-        )
 
 
 def simulate(history: Floats, systems: Floats, shocks: Floats) -> Floats:

@@ -23,7 +23,7 @@ def _enumerate(owned_scorer: Scorer, owned_state: SearchState, owned: _Enumerati
     for number in range(1 << len(owned.genes)):  # In Gray's order: one gene flips at a time.
         for equation in range(span if number else 0):
             mask[genes[lowest_bit(number)] + equation * scorer.regressors] ^= 1
-        evaluate(scorer, state, mask, mask_key(mask, state.terms), False)
+        evaluate(scorer, state, mask, mask_key(mask, state.terms))
 
 
 def score_every_mask(scorer: Scorer, state: SearchState, space: Space) -> None:

@@ -38,16 +38,18 @@ def criterion_weights(scores: Floats) -> Floats:
 
 
 class SubsetFit(LinearFit):
-    """The coefficients that forecast, the best masks, and the course of the search.
+    """The forecast's coefficients, the best masks, and the course of the search.
 
     `mask`, `coefficients` and `inclusion` are DataFrames with a row for each equation and a
-    column for each regressor. `likely_terms()` is their short summary.
+    column for each regressor. `likely_terms()` is their short summary. `score` is the best mask's
+    criterion, lower being better, and `best_models` lists the best distinct masks, best first.
+    `exhaustive` says whether every mask was scored, so that the best is proven.
     """
 
     series: tuple[str, ...]
     responses: tuple[int, ...]  # the series that have an equation
     score: float  # of the best mask, on the scaled and weighted data
-    # The coefficients that forecast. With `scales`, they are those of the series divided by these,
+    # The forecast's coefficients. With `scales`, they are those of the series divided by these,
     # so that they can be rounded whatever the units.
     positions: tuple[int, ...]
     values: tuple[float, ...]
@@ -56,10 +58,10 @@ class SubsetFit(LinearFit):
     probabilities: tuple[tuple[int, float], ...] | None = None
     # For each predictor that is a level: its place, and its own AR(1) constant and slope.
     levels: tuple[tuple[int, float, float], ...] = ()
-    best_models: tuple[ScoredMask, ...]  # distinct, best first
+    best_models: tuple[ScoredMask, ...]
     history: tuple[float, ...]  # the best score after each generation
     scored: int  # masks scored exactly
-    exhaustive: bool  # whether every mask was scored, so that the best is proven
+    exhaustive: bool
 
     def __repr__(self) -> str:
         best = len(self.best_models[0].positions)
@@ -85,7 +87,7 @@ class SubsetFit(LinearFit):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """The coefficients that forecast, in the units of the returns."""
+        """The coefficients that the forecast uses, in the units of the returns."""
         return self._table(self.coefficient_matrix())
 
     @property
@@ -135,7 +137,7 @@ class SubsetFit(LinearFit):
         return weights
 
     def terms(self) -> list[Term]:
-        """Every coefficient that forecasts. In an average, most are tiny."""
+        """Every coefficient that the forecast uses. In an average, most are tiny."""
         values = self.coefficient_matrix().take(self.positions).tolist()
         names = self._names(self.positions)
         return [Term(*name, value) for name, value in zip(names, values, strict=True)]

@@ -14,4 +14,4 @@ class Found(NamedTuple):
     history: Floats  # the best score after each generation
     scored: int
     exhaustive: bool = False
-    work: int = 0  # the memetic search's own count; see `search_state.py`
+    work: int = 0  # of the memetic search, in about one processor cycle each

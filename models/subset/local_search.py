@@ -13,9 +13,10 @@ from models.subset.search_state import (
     evaluate,
     has_work_left,
     mask_key,
+    recall,
     scramble,
 )
-from models.subset.simd import inlined, inner
+from models.subset.simd import inlined, inner, pasted
 from models.subset.tableau import FOCUS, KEY, Tableau, add_column, anchor, drop_slot
 
 # A term is frozen for so many steps, or up to twice as many, after it is added, dropped or mutated.
@@ -73,7 +74,7 @@ def tabu_walk(
 
     Terms that differ from `parent` start frozen, so that a mutation is not simply undone.
     """
-    best = current = evaluate(scorer, state, mask, mask_key(mask, state.terms), False)
+    best = current = evaluate(scorer, state, mask, mask_key(mask, state.terms))
     if best == math.inf:
         return best
     anchor(scorer, state, tableau, mask, focus, 0.0)
@@ -95,7 +96,7 @@ def tabu_walk(
         for place in range(min(listed, walk.verified)):
             if origin + moves.changes[place] < best + walk.slack:
                 key = tableau.counts[KEY] ^ _flip_move(tableau, moves, place)
-                score = evaluate(scorer, state, tableau.mask, key, True)
+                score = recall(scorer, state, tableau.mask, key)
                 current = score if place == 0 else current
                 if score < best - MARGIN:
                     best, last_gain = score, step
@@ -105,7 +106,7 @@ def tabu_walk(
         if not walk.verified and current < best - ESTIMATE_MARGIN:
             best, last_gain = current, step
             copy_mask(tableau.mask, mask, state.terms)
-    return evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
+    return recall(scorer, state, mask, mask_key(mask, state.terms))
 
 
 @inlined
@@ -114,16 +115,16 @@ def _flip_regressor(scorer: Scorer, mask: Bits, regressor: int) -> None:
         mask[equation * scorer.regressors + regressor] ^= 1
 
 
-@inner
+@pasted
 def symmetric_descent(scorer: Scorer, state: SearchState, mask: Bits, focus: Bits) -> float:
     """Flip whole regressors while that helps. Such masks are few, so all are scored exactly."""
-    best = evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
+    best = recall(scorer, state, mask, mask_key(mask, state.terms))
     regressor, idle = draw(state.counters, scorer.regressors), 0
     while idle < scorer.regressors and has_work_left(state):
         regressor, idle = (regressor + 1) % scorer.regressors, idle + 1
         if focus[regressor]:
             _flip_regressor(scorer, mask, regressor)
-            score = evaluate(scorer, state, mask, mask_key(mask, state.terms), True)
+            score = recall(scorer, state, mask, mask_key(mask, state.terms))
             if score < best - MARGIN:
                 best, idle = score, 0
             else:

@@ -1,9 +1,10 @@
 """The default search: a genetic algorithm whose every child is improved by local search.
 
-Each generation raises a newcomer from a random start, crosses it with a member of the population,
-and lets both compete for a place. To raise a mask is to breed from it, keeping each gain, until
-that stops paying. Newcomers are independent of each other, so when several come close to the best
-score known, that score is likely the minimum and the search ends. Small problems are enumerated.
+Each generation optimises a mask from a random start (an immigrant), crosses it with a member of the
+population, optimises that child, and lets both compete for a place. To optimise a mask is to mutate
+it again and again, keeping each gain, until that stops paying. Immigrants are independent of each
+other, so when several come close to the best score known, that score is likely the minimum and the
+search ends. Small problems are enumerated.
 """
 
 import math
@@ -31,21 +32,21 @@ from models.subset.search_state import (
     make_search_state,
     mask_key,
 )
-from models.subset.simd import at, borrow, inlined, inner
+from models.subset.simd import at, borrow, inlined, inner, pasted
 from models.subset.space import Space
 from models.subset.tableau import Tableau, make_tableau
 
-# At effort 1. A search ends once it has done the least work and either enough newcomers agree or
+# At effort 1. A search ends once it has done the least work and either enough immigrants agree or
 # enough generations bring nothing; or else at the most work. Work is given per possible term.
 LEAST_WORK, MOST_WORK = 160_000, 1_000_000
 # The search charge leaves small masks and few local minima, which take far less work to find.
-LEAST_CHARGED_WORK, MOST_CHARGED_WORK_IN_ALL = 8_000, 2e9
+LEAST_CHARGED_WORK, MOST_CHARGED_WORK_IN_ALL, CHARGED_PATIENCE = 8_000, 2e9, 0.3
 CONFIRMATIONS, IDLE_GENERATIONS = 3, 20
 AGREEMENT = 0.75  # scores this close count as one result
 ENUMERATION_WORK = 30_000_000  # a problem that costs no more is enumerated
 
 POPULATION = 4
-NEWCOMER_PATIENCE, CHILD_PATIENCE = 15, 10  # fruitless offspring before a mask counts as raised
+IMMIGRANT_PATIENCE, CHILD_PATIENCE = 15, 10  # fruitless offspring before a mask counts as optimised
 NARROW_TERMS = 300  # with more terms than this, patience and work grow, and starts get sparser
 PROMISING = 4.0  # an offspring this close to its parent's score is polished over all terms
 
@@ -62,9 +63,10 @@ class Evolution(NamedTuple):
     idle_generations: int
     most_generations: int
     breadth: float  # 1, or more for a wide panel
+    patience: float  # multiplies the two constants of that name
     masks: Bits  # the population
     scores: Floats
-    parent: Bits  # the mask being raised
+    parent: Bits  # the mask being optimised
     history: Floats
 
 
@@ -102,8 +104,8 @@ def _improve(
     return score
 
 
-@inlined
-def _raise(
+@pasted
+def _optimise(
     scorer: Scorer,
     state: SearchState,
     tableau: Tableau,
@@ -114,7 +116,7 @@ def _raise(
     patience: int,
     mates: int,
 ) -> float:
-    """Raise the child into `evolution.parent`. It may cross with the first `mates` members."""
+    """Optimise the child into `evolution.parent`. It may cross with the first `mates` members."""
     parent = evolution.parent
     best, idle, unmutated = math.inf, 0, genome.child
     while True:
@@ -125,7 +127,7 @@ def _raise(
             best, idle = score, 0
             copy_mask(genome.child, parent, state.terms)
         idle += 1
-        if idle > patience * evolution.breadth or best == math.inf or not has_work_left(state):
+        if idle > patience * evolution.patience or best == math.inf or not has_work_left(state):
             return best
         copy_mask(parent, genome.child, state.terms)
         if mates and draw(state.counters, 4) == 0:
@@ -138,7 +140,7 @@ def _raise(
 
 @inlined
 def _admit(evolution: Evolution, terms: int, score: float) -> bool:
-    """Let the mask just raised replace the worst member; return False if it is a member already."""
+    """Let the optimised mask replace the worst member; return False if it is a member already."""
     worst = 0
     for member in range(POPULATION):
         if abs(evolution.scores[member] - score) < MARGIN:
@@ -151,7 +153,7 @@ def _admit(evolution: Evolution, terms: int, score: float) -> bool:
     return score < math.inf
 
 
-@kernel(inline="always")  # Compiled apart, it would add seconds to the first run.
+@pasted
 def _generation(
     scorer: Scorer,
     state: SearchState,
@@ -161,7 +163,7 @@ def _generation(
     evolution: Evolution,
     first: bool,
 ) -> float:
-    """Raise a newcomer and its child with a member; return the newcomer's score."""
+    """Optimise an immigrant and its child with a member; return the immigrant's score."""
     counters, terms = state.counters, state.terms
     members, optimism = 0, 1.0
     for member in range(POPULATION):
@@ -171,18 +173,20 @@ def _generation(
         mutate(genome, counters)
         optimism += draw(counters, 200) / 100 / evolution.breadth
     copy_mask(genome.free, genome.focus, terms)
-    newcomer = _raise(
-        scorer, state, tableau, moves, genome, evolution, optimism, NEWCOMER_PATIENCE, 0
+    immigrant = _optimise(
+        scorer, state, tableau, moves, genome, evolution, optimism, IMMIGRANT_PATIENCE, 0
     )
-    if _admit(evolution, terms, newcomer) and members:
+    if _admit(evolution, terms, immigrant) and members:
         copy_mask(evolution.parent, genome.child, terms)
         cross(genome, counters, at(evolution.masks, draw(counters, members) * terms))
         _admit(
             evolution,
             terms,
-            _raise(scorer, state, tableau, moves, genome, evolution, 1.0, CHILD_PATIENCE, members),
+            _optimise(
+                scorer, state, tableau, moves, genome, evolution, 1.0, CHILD_PATIENCE, members
+            ),
         )
-    return newcomer
+    return immigrant
 
 
 @inlined
@@ -208,12 +212,12 @@ def _evolve(
     moves, genome, evolution = borrow(owned_moves), borrow(owned_genome), borrow(owned_evolution)
     standing, confirmations, idle, generation = math.inf, 0, 0, 0
     while generation < evolution.most_generations and has_work_left(state):
-        newcomer = _generation(scorer, state, tableau, moves, genome, evolution, generation == 0)
+        immigrant = _generation(scorer, state, tableau, moves, genome, evolution, generation == 0)
         best = evolution.history[generation] = state.best_scores[_best_place(state)]
         generation, idle = generation + 1, idle + 1
         if best < standing - AGREEMENT:
             standing, confirmations, idle = best, 0, 0
-        confirmations += newcomer < best + AGREEMENT
+        confirmations += immigrant < best + AGREEMENT
         settled = confirmations >= evolution.confirmations or idle >= evolution.idle_generations
         if settled and state.counters[WORK] >= evolution.least_work:
             break
@@ -232,11 +236,9 @@ def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep:
     terms, free_terms, genes = space.free.size, int(space.free.sum()), len(space.genes)
     breadth = max(1.0, terms / NARROW_TERMS)
     least_work, most_work = LEAST_WORK, effort * MOST_WORK * terms * math.sqrt(breadth)
-    if scorer.groups > 1:
-        least_work, most_work = (
-            LEAST_CHARGED_WORK,
-            min(most_work, effort * MOST_CHARGED_WORK_IN_ALL),
-        )
+    if is_charged := scorer.groups > 1:
+        least_work = LEAST_CHARGED_WORK
+        most_work = min(most_work, effort * MOST_CHARGED_WORK_IN_ALL)
     state = make_search_state(scorer, seed, keep, most_work)
     typical_work = int(state.score_work[space.forced.sum() + free_terms // 2])
     if genes == 0 or 2**genes * typical_work <= effort * ENUMERATION_WORK:
@@ -250,6 +252,7 @@ def memetic_search(scorer: Scorer, space: Space, seed: int, effort: float, keep:
         idle_generations=math.ceil(effort * IDLE_GENERATIONS),
         most_generations=most_generations,
         breadth=breadth,
+        patience=breadth * (CHARGED_PATIENCE if is_charged else 1),
         masks=np.zeros(POPULATION * terms, np.uint8),
         scores=np.full(POPULATION, np.inf),
         parent=np.zeros(terms, np.uint8),

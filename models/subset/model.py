@@ -43,7 +43,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
     kind: ClassVar[str] = "subset-var"
     fit_type: ClassVar[type[Fit]] = SubsetFit
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     lags: int = Field(5, ge=1, le=100, description="Past days of each series that may be used.")
     criterion: CriterionName = Field(
@@ -78,7 +78,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
         1.0,
         ge=0,
         le=100,
-        description="Scales the charge for picking terms from so many; 0 is none.",
+        description="Scales the penalty for testing so many terms; 0 is none.",
     )
     weighting: Literal["volatility", "none"] = Field(
         "volatility", description='"volatility" gives turbulent days less weight in the fit.'
@@ -89,7 +89,28 @@ class SubsetVAR(Forecaster[SubsetFit]):
         return self.lags
 
     def check(self, series: list[str], window: int) -> None:
-        self._checked_space(series, window)
+        equations = len(find_responses(series, self.predictors))
+        regressors = 1 + len(series) * self.lags
+        terms = equations * regressors
+        most_terms = MAX_TERMS if self.search_charge >= 1 else MAX_UNCHARGED_TERMS
+        if len(series) > MAX_SERIES or regressors > MAX_REGRESSORS or terms > most_terms:
+            charged = f" ({MAX_TERMS:,} with search_charge = 1)" if most_terms < MAX_TERMS else ""
+            raise ModelError(
+                f"{len(series)} series with {self.lags} lags give {regressors:,} regressors and "
+                f"{terms:,} possible terms. The limits are {MAX_SERIES} series, "
+                f"{MAX_REGRESSORS:,} regressors and {most_terms:,} terms{charged}. Use fewer "
+                "series or lags, or list the series that need no forecast in model.predictors."
+            )
+        space, needed = self._space(series), max(window, 2)
+        while not self._allows_smallest_model(space, needed):
+            needed += 1
+        if needed > window:
+            forced = " and the forced terms" if self.forced else ""
+            raise ModelError(
+                f"A window of {max(window, 0)} rows is too short for {equations} equations{forced} "
+                f"under {self.criterion}. Give at least {needed} rows, plus {self.lags} for the "
+                "lags, or use fewer series."
+            )
 
     def fit_values(self, series: list[str], values: Floats) -> SubsetFit:
         from models.subset.memetic import memetic_search
@@ -113,10 +134,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
             lags=self.lags,
             score=found.scores[0],
             **self._estimates(window, space, scorer, found),
-            levels=tuple(
-                (place, constant * window.scales[place], slope)
-                for place, (constant, slope) in window.levels().items()
-            ),
+            levels=tuple((place, *level) for place, level in window.levels.items()),
             best_models=tuple(
                 ScoredMask(score, mask.ravel().nonzero()[0].tolist())
                 for score, mask in zip(found.scores.tolist(), found.masks, strict=True)
@@ -139,8 +157,9 @@ class SubsetVAR(Forecaster[SubsetFit]):
         return fit.tables() | analyse(self, fit, window, draws=draws).tables()
 
     def score_masks(self, returns: pd.DataFrame, masks: ArrayLike) -> Floats:
-        """Score boolean masks of shape (count, p, K), laid out like `fit.mask`; inf if infeasible.
+        """Return the score of each of `masks` on `returns`, or inf where one is infeasible.
 
+        `masks` is a boolean array of shape (count, equations, regressors), each like `fit.mask`.
         Masks are scored as given: `forced`, `forbidden` and `symmetric` bind only the search.
         """
         from models.subset.scorer import score_masks
@@ -150,8 +169,8 @@ class SubsetVAR(Forecaster[SubsetFit]):
         if given.shape[1:] != space.free.shape:
             equations, regressors = space.free.shape
             raise ModelError(
-                f"Masks must have shape (count, {equations}, {regressors}): one row an equation, "
-                f"one column a regressor. Got {given.shape}."
+                f"Masks must have shape (count, {equations}, {regressors}): one row per equation, "
+                f"one column per regressor. Got {given.shape}."
             )
         if given.dtype != bool and not np.isin(given, (0, 1)).all():
             raise ModelError("Masks must hold only True and False, or 1 and 0.")
@@ -159,16 +178,17 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
     def prepare(self, returns: pd.DataFrame) -> tuple[Window, Space, "Scorer"]:
         """Check a window, and pose its regression, its choice of masks and its criterion."""
-        return self._prepare(*read_returns(returns))
+        series, values = read_returns(returns)
+        self.check(series, len(values) - self.lags)
+        return self._prepare(series, values)
 
     def _prepare(self, series: list[str], values: Floats) -> tuple[Window, Space, "Scorer"]:
         from models.subset.scorer import make_scorer
 
-        rows = len(values) - self.lags
-        space = self._checked_space(series, rows)
+        rows, space = len(values) - self.lags, self._space(series)
         window = read_window(values, series, self.lags, space.responses, self.standardize)
         space = space.without(window.unusable)
-        if self.search_charge:
+        if self.search_charge and window.levels:
             window = window.with_centred_levels()
         if self.weighting == "volatility":
             weights = volatility_weights(window.values[:, space.responses], self.lags)
@@ -204,33 +224,9 @@ class SubsetVAR(Forecaster[SubsetFit]):
         coefficients = window.system(scaled)[space.responses]
         return fields | _sparse(coefficients, voters.any(axis=0) | (coefficients != 0))
 
-    def _checked_space(self, series: list[str], rows: int) -> Space:
+    def _space(self, series: list[str]) -> Space:
         responses = find_responses(series, self.predictors)
-        equations, regressors = len(responses), 1 + len(series) * self.lags
-        terms = equations * regressors
-        most_terms = MAX_TERMS if self.search_charge >= 1 else MAX_UNCHARGED_TERMS
-        if len(series) > MAX_SERIES or regressors > MAX_REGRESSORS or terms > most_terms:
-            charged = f" ({MAX_TERMS:,} with search_charge = 1)" if most_terms < MAX_TERMS else ""
-            raise ModelError(
-                f"{len(series)} series with {self.lags} lags give {regressors:,} regressors and "
-                f"{terms:,} possible terms. The limits are {MAX_SERIES} series, "
-                f"{MAX_REGRESSORS:,} regressors and {most_terms:,} terms{charged}. Use fewer "
-                "series or lags, or list the series that need no forecast in model.predictors."
-            )
-        space = make_space(
-            series, responses, self.lags, self.forced, self.forbidden, self.symmetric
-        )
-        needed = max(rows, 2)
-        while not self._allows_smallest_model(space, needed):
-            needed += 1
-        if needed > rows:
-            forced = " and the forced terms" if self.forced else ""
-            raise ModelError(
-                f"A window of {max(rows, 0)} rows is too short for {equations} equations{forced} "
-                f"under {self.criterion}. Give at least {needed} rows, plus {self.lags} for the "
-                "lags, or use fewer series."
-            )
-        return space
+        return make_space(series, responses, self.lags, self.forced, self.forbidden, self.symmetric)
 
     def _allows_smallest_model(self, space: Space, rows: int) -> bool:
         criterion = self.criterion_for(rows, len(space.responses))

@@ -7,7 +7,7 @@ import numpy as np
 from models.forecaster import Floats
 from models.subset.found import Found
 from models.subset.scorer import Bits, Integers, Scorer, score_mask
-from models.subset.simd import at, inlined, inner
+from models.subset.simd import at, inlined, inner, pasted
 from models.subset.space import Space
 
 # One score beats another only by this margin, so rounding never decides a comparison.
@@ -24,7 +24,7 @@ class SearchState(NamedTuple):
     counters: Integers
     work_limit: int
     score_work: Integers  # what an exact score costs, by number of coefficients
-    # Remembered scores by mask key. A newcomer evicts whatever holds its slot.
+    # Remembered scores by mask key. A new score evicts whatever holds its slot.
     known_keys: Integers
     known_scores: Floats
     settled_keys: Integers  # masks that polishing could not improve
@@ -119,14 +119,20 @@ def _record(state: SearchState, mask: Bits, key: int, score: float) -> None:
 
 
 @inner
-def evaluate(scorer: Scorer, state: SearchState, mask: Bits, key: int, recall: bool) -> float:
-    """A mask's exact score. Without `recall` it is computed anew, so `scorer` describes it."""
-    slot = key & (MEMORY - 1)
-    if recall and state.known_keys[slot] == key:
-        state.counters[WORK] += 100
-        return float(state.known_scores[slot])
+def evaluate(scorer: Scorer, state: SearchState, mask: Bits, key: int) -> float:
+    """A mask's exact score. Afterwards `scorer` describes that mask."""
     score = score_mask(scorer, mask)
     state.counters[WORK] += state.score_work[scorer.starts[scorer.equations]]
     state.counters[SCORED] += 1
     _record(state, mask, key, score)
     return score
+
+
+@pasted
+def recall(scorer: Scorer, state: SearchState, mask: Bits, key: int) -> float:
+    """`evaluate`, unless the score is still remembered."""
+    slot = key & (MEMORY - 1)
+    if state.known_keys[slot] != key:
+        return evaluate(scorer, state, mask, key)
+    state.counters[WORK] += 100
+    return float(state.known_scores[slot])

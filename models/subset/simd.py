@@ -28,11 +28,13 @@ from models.forecaster import Floats
 LANES = 4
 
 
-# Two kinds of function that only kernels call. An `inner` one is compiled again for each constant
+# Three kinds of function that only kernels call. An `inner` one is compiled again for each constant
 # that it is passed, and an `inlined` one is not. Left unset, `forceinline` is inherited from the
-# caller, and everything is inlined: minutes of compiling.
+# caller, and everything is inlined: minutes of compiling. Both kinds are compiled together with all
+# that they call, so a small function that calls the scorer is `pasted` into its callers instead.
 _OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inner = kernel(forceinline=False, fastmath={"contract"}, **_OPTIONS)
+pasted = kernel(inline="always")
 
 
 def inlined(function: Function) -> Function:

@@ -30,6 +30,8 @@ class Space(NamedTuple):
 
     def without(self, series: list[int]) -> "Space":
         """The same space with no lag of these series, even a forced one."""
+        if not series:
+            return self
         usable = np.ones(self.free.shape[1], bool)
         usable[1:].reshape(-1, self.series)[:, series] = False
         return self._replace(forced=self.forced & usable, free=self.free & usable)

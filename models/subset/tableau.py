@@ -34,7 +34,7 @@ SIZE, DISTINCT, KEY, FOCUS, COLUMNS, WIDTH = range(6)
 
 class Tableau(NamedTuple):
     weights: Floats  # the inverse of the fixed covariance
-    rows: Floats  # one a slot
+    rows: Floats  # one per slot
     kept: Integers  # each slot's column
     gradient: Floats  # by column, as are the next four
     pivots: Floats

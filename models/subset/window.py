@@ -1,4 +1,4 @@
-"""From a user's DataFrame to checked, scaled cross-products."""
+"""From a window's returns to checked, scaled cross-products."""
 
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Window(NamedTuple):
     lags: int
     responses: list[int]  # the series that have an equation
     unusable: list[int]  # predictors that are constant, or copy another predictor
+    levels: dict[int, tuple[float, float]]  # by predictor that is one: its AR(1) constant and slope
     centres: Floats  # what was subtracted from each series first
     weights: Floats | None = None  # of the n rows' squared errors
 
@@ -42,23 +43,15 @@ class Window(NamedTuple):
 
     def uncentred(self, coefficients: Floats) -> Floats:
         """Scaled (..., p, K) coefficients, with the centring moved into their constants."""
+        if not self.centres.any():
+            return coefficients
         shifted = coefficients.copy()
         shifted[..., 0] -= coefficients[..., 1:] @ np.tile(self.centres / self.scales, self.lags)
         return shifted
 
-    def levels(self) -> dict[int, tuple[float, float]]:
-        """The predictors that are levels, each with its AR(1) constant and slope, when scaled."""
-        found = {}
-        for place in sorted(set(range(len(self.scales))) - {*self.responses, *self.unusable}):
-            regressors, current = lag_matrix(self.values[:, [place]] / self.scales[place], 1)
-            path = np.linalg.lstsq(regressors, current)[0]
-            if np.square(regressors @ path).sum() > LEVEL * np.square(current).sum():
-                found[place] = path[0].item(), path[1].item()
-        return found
-
     def with_centred_levels(self) -> "Window":
         """Uncentred, a level could enter an equation only together with the constant."""
-        centres, levels = self.centres.copy(), list(self.levels())
+        centres, levels = self.centres.copy(), list(self.levels)
         centres[levels] = self.values[:, levels].mean(axis=0)
         return self._replace(centres=centres)
 
@@ -76,7 +69,7 @@ class Window(NamedTuple):
 
 def units(scales: Floats, responses: list[int], lags: int) -> Floats:
     """(p, K) factors from coefficients of the series divided by `scales` to those of the series."""
-    return scales[responses, np.newaxis] / np.concatenate(([1.0], np.tile(scales, lags)))
+    return scales[responses, np.newaxis] / np.concatenate([[1.0], *[scales] * lags])
 
 
 def read_window(
@@ -102,8 +95,22 @@ def read_window(
     unusable = constant | _duplicate_predictors(relative[lags:], constant, names, responses)
     spreads = np.where(constant, 1.0, relative.std(axis=0))
     scales = spreads * peaks if standardize else np.ones(len(names))
-    centres = np.zeros(len(names))
-    return Window(values, scales, lags, responses, np.flatnonzero(unusable).tolist(), centres)
+    predictors = [place for place in range(len(names)) if place not in responses]
+    left_out = [place for place in predictors if unusable[place]]
+    levels = {
+        place: level
+        for place in predictors
+        if place not in left_out and (level := _level(values[:, [place]], scales[place]))
+    }
+    return Window(values, scales, lags, responses, left_out, levels, np.zeros(len(names)))
+
+
+def _level(column: Floats, scale: float) -> tuple[float, float] | None:
+    """The AR(1) constant and slope of a (rows, 1) predictor, or None unless it is a level."""
+    regressors, current = lag_matrix(column / scale, 1)
+    path = np.linalg.lstsq(regressors, current)[0]
+    is_level = np.square(regressors @ path).sum() > LEVEL * np.square(current).sum()
+    return (path[0].item() * scale, path[1].item()) if is_level else None
 
 
 def _duplicate_predictors(
@@ -114,6 +121,9 @@ def _duplicate_predictors(
     centred /= np.where(constant, np.inf, np.linalg.norm(centred, axis=0))
     correlation = centred.T @ centred
     copies = np.zeros(len(names), bool)
+    # Without a zero eigenvalue, nothing duplicates anything.
+    if np.linalg.eigvalsh(correlation)[0] >= DUPLICATE:
+        return copies
     for first, second in np.argwhere(correlation**2 > 1 - DUPLICATE):
         if first < second and (first in responses or second in responses):
             raise ModelError(

@@ -1,4 +1,4 @@
-"""One fitted window, looked at closely."""
+"""The residuals, tests and forecast bands of one fitted window."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from functools import cached_property
 import pandas as pd
 
 from models import bands, diagnostics
-from models.arma.garch import ArmaGarch, ArmaGarchFit
 from models.forecaster import AnyForecaster, Fit, Floats
 
 
@@ -31,7 +30,7 @@ class FitDiagnostics:
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
-        """The one-step errors within the window, with a column an equation."""
+        """The one-step errors within the window, with one column per equation."""
         values = self.window.to_numpy()
         # A model without lags of its own still needs some days to start from.
         first = max(self.model.presample, len(values) // 20, 1)
@@ -40,14 +39,14 @@ class FitDiagnostics:
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
-        """A row a series and step: `forecast`, and the 95% band from `lower` to `upper`.
+        """One row per series and step: `forecast`, and the 95% band from `lower` to `upper`.
 
         The band is NaN where there are too few earlier errors.
         """
         ahead = self.model.forecast(self.fit, self.window, self.steps)
         widths = bands.half_widths(bands.forecast_errors(self.past(self.steps), self.history))
         columns = {"forecast": ahead, "lower": ahead - widths, "upper": ahead + widths}
-        if isinstance(self.model, ArmaGarch) and isinstance(self.fit, ArmaGarchFit):
+        if hasattr(self.model, "forecast_volatility"):
             columns["volatility"] = self.model.forecast_volatility(
                 self.fit, self.window, self.steps
             )

@@ -20,7 +20,8 @@ def fit(
 ) -> None:
     """Fit the latest data and print a forecast.
 
-    The forecast is of the next return that could be traded, with a 95% interval.
+    The forecast is of the next return that could be traded, with a band that should hold it
+    95% of the time.
     """
     from trader.cli.output import print_result
     from trader.config.reader import read_config

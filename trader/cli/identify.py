@@ -1,4 +1,4 @@
-"""`trader identify`: rank the ARMA classes for one series."""
+"""`trader identify`: rank six ARMA models for one series."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,6 +10,14 @@ from trader.core.errors import InputError
 
 if TYPE_CHECKING:
     from models.arma.identification import Identification
+
+LEGEND = (
+    "The probabilities assume that one of the six models is true. The first comes from fitting"
+    " them, and the classifier's from the autocorrelations alone. A lower Bayesian information"
+    " criterion (BIC) is better. Residuals pass if the Ljung-Box test finds no autocorrelation."
+)
+# By the number of differences already taken.
+REMEDIES = ("Try --difference 1, with --log for prices.", "Try --difference 2.", "Check the data.")
 
 
 def identify(
@@ -87,23 +95,26 @@ def _print_result(result: "Identification", subject: str, differences: int) -> N
         )
         for each in result.ranking
     ]
-    header = ["Class", "Probability", "Discriminant", "BIC", "Ljung-Box p", "Residuals"]
-    print_table(header, rows, f"{subject}: {_class_name(*result.order)}")
+    header = ["Model", "Probability", "By classifier", "BIC", "Ljung-Box p", "Residuals"]
+    answer = _class_name(*result.order)
     if result.needs_differencing:
-        remedy = f"Try --difference {differences + 1}." if differences < 2 else "Check the data."
+        answer = "none of these models applies yet"
+    elif result.white_noise:
+        answer = f"probably white noise; otherwise {answer}"
+    print_table(header, rows, f"{subject}: {answer}")
+    print_text(LEGEND)
+    if result.needs_differencing:
         print_text(
             "The series needs differencing: a unit root cannot be rejected (Dickey-Fuller "
             f"{result.unit_root.statistic:.2f}, not below {result.unit_root.critical_value:.2f}), "
-            f"and these classes assume none. {remedy}",
+            f"and these models assume none. {REMEDIES[differences]}",
             "yellow",
         )
     if not result.chosen.converged:
-        print_text("The chosen class's fit did not converge. Is the series random?", "yellow")
-    if result.white_noise:
-        print_text("White noise is more probable than any of these classes.", "yellow")
+        print_text("The chosen model's fit did not converge. Is the series random?", "yellow")
     if not result.chosen.passes:
         print_text(
-            "The chosen class leaves autocorrelated residuals. A higher order, a season or a "
+            "The chosen model leaves autocorrelated residuals. A higher order, a season or a "
             "changing variance may be the cause.",
             "yellow",
         )

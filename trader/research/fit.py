@@ -37,9 +37,9 @@ def fit(
 ) -> FitResult:
     """Fit the window that ends on the data's last day, and forecast from it.
 
-    The result prints the forecast that would be traded, its 95% band and the leading terms.
-    `steps` adds a table of that many periods, and `details` every estimate and the tests. Either
-    way, all are in `models`, with 10 steps by default. The rest is as for `backtest`.
+    Returns a `FitResult`, which prints the forecast that would be traded, its 95% band and the
+    leading terms. `steps` adds a table of that many periods to the print, and `details` every
+    estimate and the tests of the residuals. `model` is as for `backtest`.
 
         trader.fit({"model": {"kind": "bvar"}}).next_forecast
     """

@@ -1,5 +1,6 @@
 """The latest window's models, and what they forecast."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,12 +10,35 @@ import pandas as pd
 from models.bands import FEWEST_ERRORS
 from models.long import AlwaysLong
 from trader.analysis.fit_diagnostics import FitDiagnostics
-from trader.config.registry import model_label
-from trader.config.settings import Settings
+from trader.config.settings import Settings, model_label
 from trader.text.numbers import MISSING, listed, number, percent
 from trader.text.terminal import Page, Readable, Table, frame_table
 
 TERMS_SHOWN = 8
+# The terminal's headings for columns whose names in Python and in JSON are short.
+HEADINGS = {
+    "of": "",
+    "t": "t-ratio",
+    "t_ratio": "t-ratio",
+    "p_value": "p-value",
+    "parameters": "size penalty",
+    "p": "AR terms",
+    "q": "MA terms",
+    "loglik": "log-likelihood",
+    "aic": "AIC",
+    "bic": "BIC",
+    "ljung_box": "Ljung-Box p",
+    "greedy": "in-sample growth",
+    "discriminant": "by classifier",
+    "inclusion": "probability",
+    "size": "terms",
+}
+SHARES = ("probability", "inclusion", "discriminant", "weight", "gain_share")
+TERM_LEGEND = "A term such as SPY(2) is SPY's value two periods earlier."
+MASK_LEGEND = (
+    "A mask is a set of terms, and the best mask has the lowest score. The forecast averages many"
+    " masks, and a term's probability is the weight of those that keep it."
+)
 
 
 class NextForecast(NamedTuple):
@@ -29,10 +53,14 @@ class NextForecast(NamedTuple):
 
 @dataclass(repr=False)
 class FitResult(Readable):
-    """`models` has one entry, or one for each member of an ensemble and each univariate target.
+    """The forecasts of the latest window, and the models that made them.
 
-    result = trader.fit()
-    result.next_forecast, result.next_band, result.models[0].forecasts
+    `next_forecast` and `next_band` are by target, as fractions for a series of returns. `models`
+    has one entry, or one for each member of an ensemble and each target of a univariate model.
+    Each has its `fit`, `residuals`, `forecasts` and `tests()`.
+
+        result = trader.fit()
+        result.next_forecast, result.next_band, result.models[0].forecasts
     """
 
     settings: Settings
@@ -73,12 +101,21 @@ class FitResult(Readable):
         tables = [self._forecast_table()] if len(self.by_target) > 1 else []
         for each in self.models:
             prefix = f"{each.model.kind}: " if self.settings.model.get("members") else ""
-            tables += [frame_table(table, prefix + title) for title, table in self._tables(each)]
-        label, rows = model_label(self.settings.model), len(self.models[0].window)
+            tables += [
+                _printed(table, prefix + title) for title, table in self._tables(each) if len(table)
+            ]
+        first, label = self.models[0], model_label(self.settings.model)
+        rows = len(first.window) - first.model.presample
         notes = self._notes()
+        if any(
+            re.search(r"\(\d+\)$", cell) for table in tables for row in table.rows for cell in row
+        ):
+            notes.append(TERM_LEGEND)
+        if any("In best mask" in table.header for table in tables):
+            notes.append(MASK_LEGEND)
         if not self.shows_details:
             notes.append("--details (details=True) adds every estimate, the tests and later steps.")
-        title = f"{label} on the {rows:,} returns up to {self._last_day}"
+        title = f"{label}, fitted to the {rows:,} returns up to {self._last_day}"
         return Page(title, self._answer(), tables, notes)
 
     def _answer(self) -> str:
@@ -104,12 +141,22 @@ class FitResult(Readable):
     def _shown(self, target: str) -> tuple[str, str]:
         """A target's forecast and band, as text."""
         forecast, lower, upper, _ = self.by_target[target]
-        is_return = self.settings.data.transform_of(target) == "return"
-        size, low, high = (
-            percent(value, 2, "+") if is_return else number(value, "+.3g")
-            for value in (forecast, lower, upper)
-        )
+        size, low, high = (self._change(target, value) for value in (forecast, lower, upper))
         return size, MISSING if np.isnan(lower) else f"{low} to {high}"
+
+    def _change(self, target: str, value: float, decimals: int = 2) -> str:
+        is_return = self.settings.data.transform_of(target) == "return"
+        return percent(value, decimals, "+") if is_return else number(value, "+.3g")
+
+    def _steps(self, each: FitDiagnostics) -> pd.DataFrame:
+        """The targets' rows of `forecasts`, with the numbers as text."""
+        rows = [
+            [series, step, *(self._change(target, value, 3) for value in values)]
+            for target in self.by_target
+            for series, step, *values in each.forecasts.itertuples(index=False)
+            if series in self.settings.data.parts_of(target)
+        ]
+        return pd.DataFrame(rows, columns=each.forecasts.columns)
 
     def _period(self, forecast: NextForecast) -> str:
         first, last = forecast.steps
@@ -120,14 +167,13 @@ class FitResult(Readable):
         targets = [part for name in self.by_target for part in self.settings.data.parts_of(name)]
         titled = {}
         if self.shows_steps or self.shows_details:
-            forecasts = each.forecasts[each.forecasts["series"].isin(targets)]
-            titled["Forecasts of each step, with 95% bands"] = forecasts
+            titled["Forecasts of each step, with 95% bands"] = self._steps(each)
         if self.shows_details:
             return list((titled | each.model_tables() | each.tests()).items())
         terms = each.fit.overview()
         # An equation that is no series, such as that of joint trees, serves every target.
         terms = terms[terms["equation"].isin(targets) | ~terms["equation"].isin(each.fit.columns)]
-        if len(terms) and len(self.models) <= TERMS_SHOWN:
+        if len(self.models) <= TERMS_SHOWN:
             cut = f" ({TERMS_SHOWN} of {len(terms):,})" if len(terms) > TERMS_SHOWN else ""
             titled[f"Leading terms{cut}"] = terms.head(TERMS_SHOWN)
         return list(titled.items())
@@ -154,6 +200,12 @@ class FitResult(Readable):
     @property
     def _last_day(self) -> str:
         return str(self.models[0].window.index[-1].date())
+
+
+def _printed(table: pd.DataFrame, title: str) -> Table:
+    shares = {name: table[name].map("{:.1%}".format) for name in SHARES if name in table}
+    shown = frame_table(table.assign(**shares).rename(columns=HEADINGS), title)
+    return shown._replace(header=[name[:1].upper() + name[1:] for name in shown.header])
 
 
 def _direction(forecast: float) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import betaln
+from scipy.special import beta
 
 
 class Literal(NamedTuple):
@@ -36,12 +36,18 @@ def weighted_design(values, lags):
     return tuple(roots * part for part in design(values / values.std(axis=0), lags))
 
 
+def prior(lag, kept, size):
+    """The probability of one mask of a lag's terms, under a mixture of beta-binomials."""
+    dense = 0.95 * min(1, size / 16) / lag**8 if lag else 0
+    parts = [(dense, 4, 2), (1 - dense, lag**-0.5, 40)] if lag else [(1, 0.3, 2)]
+    return sum(share * beta(a + kept, b + size - kept) / beta(a, b) for share, a, b in parts)
+
+
 def search_charge(mask, rows):
-    """-2 log of the mask's beta-binomial prior over the empty mask's, for a square system."""
-    p, charge = len(mask), 0.0
+    """-2 log of the mask's prior probability over the empty mask's, for a square system."""
+    p, charge = len(mask), mask.sum() * np.log((40 + rows) / 290)
     for lag, block in enumerate(np.hsplit(mask, range(1, mask.shape[1], p))):
-        a, kept = 2 / lag**2.5 if lag else 0.3, block.sum()
-        charge -= 2 * (betaln(a + kept, 2 + block.size - kept) - betaln(a, 2 + block.size))
+        charge -= 2 * np.log(prior(lag, block.sum(), block.size) / prior(lag, 0, block.size))
     return (1 + p / rows) * charge
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from statsmodels.tsa.api import VAR
 
-from models.errors import ModelError
 from models.subset.analysis import analyse
 from models.subset.bootstrap import bootstrap_errors
 from models.subset.model import SubsetVAR
@@ -56,9 +55,8 @@ def test_the_default_criterions_parts_include_the_search_charge():
     assert tables["Likely terms"]["term"].tolist()[:2] == ["B(1)", "B(2)"]
 
 
-def test_the_saturated_model_equals_statsmodels(analysis):
+def test_the_saturated_models_largest_root_equals_statsmodels(analysis):
     peer, saturated = VAR(RETURNS.to_numpy()).fit(2), analysis.saturated
-    np.testing.assert_allclose(saturated.forecasts, peer.forecast(RETURNS.to_numpy(), 12))
     assert saturated.largest_root == pytest.approx(1 / abs(peer.roots).min())
 
 
@@ -109,10 +107,10 @@ def test_draws_that_cannot_be_fitted_are_left_out_of_the_errors():
     assert analysis.saturated.mse.notna().all(axis=None)
 
 
-def test_an_empty_model_forecasts_zero():
+def test_an_empty_model_has_no_coefficients_and_is_stable():
     analysis = analysed(noise(80, 2), forbidden=["*"])
     assert analysis.coefficients.empty
-    assert (analysis.subset.forecasts == 0).all(axis=None)
+    assert analysis.subset.largest_root == 0
 
 
 def test_an_explosive_model_is_unstable_and_is_not_simulated():
@@ -124,15 +122,5 @@ def test_an_explosive_model_is_unstable_and_is_not_simulated():
 
 def test_predictor_only_series_are_left_out_of_the_tables():
     analysis = analysed(RETURNS, lags=2, predictors=["B"], average=True)
-    assert list(analysis.subset.forecasts) == list(analysis.saturated.mse) == ["A", "C"]
+    assert list(analysis.subset.mse) == list(analysis.saturated.mse) == ["A", "C"]
     assert analysis.subset.mse.notna().all(axis=None)
-
-
-def test_a_fit_of_other_returns_is_refused(fit):
-    with pytest.raises(ModelError, match="not made by this model"):
-        analyse(MODEL, fit, RETURNS.iloc[1:])
-
-
-def test_too_many_draws_are_refused(fit):
-    with pytest.raises(ModelError, match="out of range"):
-        analyse(MODEL, fit, RETURNS, steps=1000, draws=100_000)

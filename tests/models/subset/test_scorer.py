@@ -13,7 +13,7 @@ from models.errors import ModelError
 from models.subset.criteria import CriterionName
 from models.subset.model import SubsetVAR
 from models.subset.scorer import coefficient_variances, fit_mask, fitted_covariance
-from tests.models.subset.literal import design, literal_fit, search_charge, weighted_design
+from tests.models.subset.literal import design, literal_fit, prior, search_charge, weighted_design
 from tests.models.subset.samples import noise, plain, planted, sparse_var
 from tests.shared import SHARED, needs_shared
 
@@ -170,4 +170,5 @@ def test_forced_terms_pay_no_search_charge_and_a_symmetric_regressor_pays_once()
         return charged - free
 
     assert charge(forced=["*:A(1)"]) == 0
-    assert charge(symmetric=True) == pytest.approx(1.03 * 2 * np.log((2 + 2) / 2))
+    once = np.log(140 / 290) + 2 * np.log(prior(1, 0, 3) / prior(1, 1, 3))
+    assert charge(symmetric=True) == pytest.approx(1.03 * once)

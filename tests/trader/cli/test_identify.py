@@ -71,8 +71,8 @@ def test_every_layout_gives_the_series_own_ranking(run, text, options):
 
 def test_text_ranks_the_classes_and_warns_of_nothing_on_a_sound_series(run):
     text = run("level\n" + lines("{x}"))
-    assert text.startswith("level, 300 values: AR(2) Class Probability Discriminant")
-    assert text.endswith("fail")
+    assert text.startswith("level, 300 values: AR(2) Model Probability By classifier")
+    assert text.endswith("finds no autocorrelation.")
 
 
 def test_method_and_seed_reach_the_identification(run):
@@ -85,7 +85,7 @@ def test_method_and_seed_reach_the_identification(run):
     [
         (lines("{x}", NOISE.cumsum()), "needs differencing"),
         (PRICES.assign(Close=np.arange(301) + PRICES.Volume).to_csv(), "Try --difference 1"),
-        (lines("{x}", NOISE), "White noise is more probable"),
+        (lines("{x}", NOISE), "probably white noise"),
         (lines("{x}", lfilter([1], [1, *[0] * 11, -0.7], NOISE)), "autocorrelated residuals"),
         (lines("{x}", np.sin(np.arange(300) / 3)), "did not converge"),
     ],

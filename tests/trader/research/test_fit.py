@@ -31,6 +31,17 @@ def test_bands_cover_calm_and_turbulent_days_even_for_a_model_that_overfits():
     assert shares["turbulent days"] > 0.9
 
 
+def test_bands_cover_when_the_earlier_fits_had_far_fewer_rows_than_the_window():
+    model, inside = trader.VAR(lags=15), []
+    for window in np.random.default_rng(0).normal(size=(400, 76, 2)):
+        history, outcome = window[:-1], window[-1]
+        earlier = bands.refit_earlier(model, history, ["A", "B"], len(history))
+        errors = bands.forecast_errors(bands.past_forecasts(model, earlier, history, 1), history)
+        forecast = model.forecast(model.fit(pd.DataFrame(history)), history)
+        inside.append(abs(outcome - forecast) <= bands.half_widths(errors))
+    assert 0.93 < np.mean(inside) < 0.97
+
+
 def test_half_widths_are_their_definition():
     errors = np.random.default_rng(0).normal(size=(39, 3, 1))
     errors[-1, 1], errors[10:, 2] = np.nan, np.nan
@@ -67,7 +78,7 @@ def test_the_answer_is_the_step_that_would_be_traded(fill, step):
 def test_an_ensemble_of_equals_has_their_band():
     members = ["var", {"kind": "bvar", "tightness": 1e6}]
     alone, together = (
-        trader.fit(quick(model=model), simulate(), db=None).next_band["A"]
+        trader.fit(quick(model=model), simulate(600), db=None).next_band["A"]
         for model in ({}, {"kind": "ensemble", "members": members})
     )
     assert together == pytest.approx(alone)
