@@ -51,7 +51,8 @@ def print_csv(table: "pd.DataFrame") -> None:
 def _print_lines(lines: Iterable[str]) -> None:
     text = "\n".join(lines)
     # Windows gives a pipe its legacy code page, which lacks the rule under a table's header.
-    print(text if (sys.stdout.encoding or "utf").startswith("utf") else text.replace("─", "-"))
+    is_unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
+    print(text if is_unicode else text.replace("─", "-"))
 
 
 def _width() -> int:

@@ -75,7 +75,7 @@ class Comparison(GridResult):
             subject += ", which has the highest Sharpe ratio,"
         trading = self._verdict_on(subject)
         forecasting = " ".join(self._forecasting())
-        return f"{forecasting} The verdict on trading: {trading}" if forecasting else trading
+        return f"{forecasting}\nThe verdict on trading: {trading}" if forecasting else trading
 
     def page(self) -> Page:
         summary = self.summary

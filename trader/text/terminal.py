@@ -146,8 +146,8 @@ class Page(NamedTuple):
     def lines(self, width: int, paint: Paint = unpainted) -> Iterator[str]:
         """Each part is followed by an empty line."""
         yield from (wrapped(self.title, width), "")
-        if self.verdict:
-            yield from (paint(wrapped(self.verdict, width), "bold"), "")
+        for paragraph in self.verdict.splitlines():
+            yield from (paint(wrapped(paragraph, width), "bold"), "")
         for table in self.tables:
             yield from table.lines(width, paint)
         if self.notes:
