@@ -67,6 +67,22 @@ def read_frame(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.
     return pd.DataFrame(columns)
 
 
+def read_grid(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """`read_frame`, where every date has a row for each of the same symbols.
+
+    The query must select the date and the symbol first, and be ordered by them. Reading costs by
+    the value, so each date and symbol is read once, which saves about a third.
+    """
+    day, symbol, *others = query.selected_columns
+    frame = read_frame(transaction, query.with_only_columns(*others))
+    days = read_frame(transaction, query.with_only_columns(day).distinct().order_by(None))
+    width = len(frame) // max(len(days), 1)
+    symbols = read_frame(transaction, query.with_only_columns(symbol).limit(width))
+    frame.insert(0, day.name, np.sort(days[day.name]).repeat(width))
+    frame.insert(1, symbol.name, symbols[symbol.name].array.take(np.arange(len(frame)) % width))
+    return frame
+
+
 def _numpy_type(column: ColumnElement[Any]) -> str:
     """Python objects are much slower to fill, so they hold only what NumPy cannot."""
     if isinstance(column, Column) and isinstance(column.type, Integer) and not column.nullable:

@@ -128,7 +128,7 @@ def _public(value: Any) -> Any:
 
 def _headed(verdict: str) -> tuple[str, str]:
     """The verdict's first clause, which is the page's heading, and the rest."""
-    finding, *reasons = re.split(r"(?<=[.:]) ", verdict, maxsplit=1)
+    finding, *reasons = re.split(r"(?<=[.:])\s", verdict, maxsplit=1)
     return finding, "".join(reasons)
 
 

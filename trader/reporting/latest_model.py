@@ -113,7 +113,8 @@ class _LatestRetraining:
         history, earlier = slot.changes[: row + 1], self._earlier_fits(used, slot)
         diagnostics = FitDiagnostics(slot.model, used.fit, window, STEPS_AHEAD, history, earlier)
         shown = [name for name in series if name in diagnostics.residuals][:MOST_TARGETS]
-        tests = diagnostics.tests(shown)
+        # The tests load SciPy, which would add a tenth to the time of the slowest reports.
+        tests = diagnostics.tests(shown) if len(series) <= MOST_TARGETS else None
         for name in shown:
             residuals = diagnostics.residuals[name]
             self._add("Forecast", used, fit_charts.forecast(diagnostics, name, panel), name)
@@ -121,10 +122,12 @@ class _LatestRetraining:
             self._add("Residuals against the normal", used, fit_charts.quantiles(residuals), name)
             correlations = fit_charts.autocorrelation(residuals)
             self._add("Autocorrelation of residuals", used, correlations, name)
-            self._add("Tests of the assumptions", used, fit_charts.tests(tests, name), name)
+            if tests:
+                self._add("Tests of the assumptions", used, fit_charts.tests(tests, name), name)
         if len(series) > MOST_TARGETS:
             self.remarks.append(
-                f"The first {MOST_TARGETS} targets are shown. `trader fit` examines them all."
+                f"The first {MOST_TARGETS} targets are shown. `trader fit` examines them all, and"
+                " tests their residuals."
             )
         if isinstance(slot.model, SubsetVAR):
             self._add_simulation(used, slot.model, window, shown)

@@ -19,9 +19,10 @@ def settings_section(run: RunResult) -> Section:
     panel, stored = run.panel, run.row
     spans = []
     for symbol, bar_dates in zip(panel.symbols, panel.bar_date.T, strict=True):
-        known = np.unique(bar_dates[~np.isnat(bar_dates)])
+        known = bar_dates[~np.isnat(bar_dates)]
         if len(known):
-            spans.append([symbol, str(known[0]), str(known[-1]), f"{len(known):,}"])
+            count = 1 + np.count_nonzero(known[1:] != known[:-1])
+            spans.append([symbol, str(known[0]), str(known[-1]), f"{count:,}"])
     versions = [
         ["Run stored", stored.created_at],
         ["Page written", clock.stamp()],

@@ -66,7 +66,7 @@ def test_any_run_gives_its_verdict_first_and_its_settings_last(scenario, name):
     text = words(run)
     assert text.startswith(" ".join(run.page().title.split()))
     top = text[: len(run.page().title + run.page().verdict) + 50]
-    assert all(part in top for part in run.page().verdict.replace("`", "").split(". "))
+    assert all(part in top for part in re.split(r"\.\s+", run.page().verdict.replace("`", "")))
     assert f"window={run.settings.schedule.window}" in text or "sweep" in name
     assert f"numpy {np.__version__}" in text[-300:]
     assert not re.search(r"\b(nan|inf|None|NaT)\b", text)
