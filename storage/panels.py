@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import insert, select
 
 from storage.database import Transaction
-from storage.frames import insert_frame, read_frame
+from storage.frames import insert_frame, read_frame, read_grid
 from storage.tables import panels, prices
 
 
@@ -42,7 +42,7 @@ def read_panel(transaction: Transaction, panel_id: int, since: date = date.min) 
         .where(prices.c.panel_id == panel_id, prices.c.date >= since)
         .order_by(prices.c.date, prices.c.position)
     )
-    return StoredPanel(header.symbols, header.periods_per_year, read_frame(transaction, query))
+    return StoredPanel(header.symbols, header.periods_per_year, read_grid(transaction, query))
 
 
 def read_panel_dates(transaction: Transaction, panel_id: int) -> pd.DatetimeIndex:
