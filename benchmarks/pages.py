@@ -36,14 +36,13 @@ def make(db: str) -> None:
     elif db == "cells.db":
         bands, costs = np.arange(50) / 20_000, np.arange(20) / 2
         vary = {"positions.band": bands, "costs.slippage_bps": costs}
-        prices = simulate(20 * YEAR)
-        trader.sweep(
-            quick(schedule={"window": 250, "retrain_every": "month"}), prices, vary=vary, db=db
-        )
+        config = quick(schedule={"window": 250, "retrain_every": "month"})
+        trader.sweep(config, simulate(20 * YEAR), vary=vary, db=db)
+        prices = simulate(6 * YEAR)  # These end in the past, as an account's days must.
         for number in range(5):
             start = {"start": prices["A"].index[-YEAR].date()}
-            config = write_config(prices, name=f"account-{number}", trading=start)
-            trader.paper.step(config, as_of=prices["A"].index[-1].date(), db=db)
+            path = write_config(prices, name=f"account-{number}", trading=start)
+            trader.paper.step(path, as_of=prices["A"].index[-1].date(), db=db)
     else:
         prices = simulate(21 * YEAR, "ABCDEF", lead=0.1)
         trader.backtest({"trading": {"targets": ["A", "B", "C"]}}, prices, db=db)

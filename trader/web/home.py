@@ -11,7 +11,7 @@ from trader.accounts.health import healths
 from trader.accounts.orders import order_table, position_table
 from trader.analysis.wording import FINDINGS
 from trader.core import clock
-from trader.runlog.listing import run_table
+from trader.runlog.listing import run_entries, run_table
 from trader.web.pages import last_change
 from trader.web.rendering import render
 
@@ -27,6 +27,7 @@ COMPARABLE = ("backtest", "cell", "paper")
 
 
 def runs(db: Path, *, cells: bool) -> pd.DataFrame:
+    """The list of runs, for its CSV file."""
     with _opened(db) as database:
         return run_table(database, cells=cells)
 
@@ -49,11 +50,12 @@ def page(db: Path, *, cells: bool) -> str:
 @lru_cache(maxsize=2)
 def _run_list(db: Path, cells: bool, _changed: object) -> Markup:
     """The table of runs, newest first, or nothing. It is made again only after a write."""
-    stored = runs(db, cells=cells)[::-1]
-    if stored.empty:
+    with _opened(db) as database:
+        stored = run_entries(database, cells)[::-1]
+    if not stored:
         return Markup()
     names = {"kinds": KINDS, "findings": FINDINGS, "comparable": COMPARABLE}
-    return Markup(render("runs.html", runs=stored.itertuples(), cells=cells, **names))
+    return Markup(render("runs.html", runs=stored, cells=cells, **names))
 
 
 def _opened(db: Path) -> Database:
