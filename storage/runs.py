@@ -152,11 +152,17 @@ def read_history(transaction: Transaction, run_id: int) -> DailyRows:
 def read_rows(
     transaction: Transaction, run_id: int, name: str, since: date = date.min
 ) -> pd.DataFrame:
-    """One frame of a run's DailyRows."""
-    from storage.frames import read_frame
+    """One frame of a run's DailyRows. Only an account's signals have `made_at` and `late`."""
+    from storage.frames import read_frame, read_grid
 
     table = tables.metadata.tables[name]
-    return read_frame(transaction, _rows_of(table, run_id).where(table.c.date >= since))
+    query = _rows_of(table, run_id).where(table.c.date >= since)
+    if table is not tables.signals:
+        return read_frame(transaction, query)
+    if transaction.scalar(select(runs.c.kind).where(runs.c.id == run_id)) != "paper":
+        filled = (each for each in query.selected_columns if each.name not in ("made_at", "late"))
+        query = query.with_only_columns(*filled)
+    return read_grid(transaction, query)
 
 
 def read_equity(transaction: Transaction, run_id: int) -> pd.Series:
