@@ -17,11 +17,11 @@ from trader.accounts.orders import orders_of
 from trader.accounts.posting import PAUSED
 from trader.accounts.replay import Span, read_spans
 from trader.accounts.statement_page import statement_page
-from trader.analysis import calls, wording
+from trader.analysis import calls
 from trader.analysis.performance import period_returns
 from trader.analysis.portfolio import Portfolio
 from trader.config.registry import load_fit
-from trader.config.settings import Settings
+from trader.config.settings import Settings, model_label
 from trader.data.panel import Panel
 from trader.results.backtest import Result
 from trader.text.terminal import Page
@@ -126,7 +126,7 @@ class Statement(Result):
             if term.equation in (*equations, "")
         ]
         return {
-            "kind": wording.model_name(settings),
+            "kind": model_label(settings.model),
             "date": self.history.retrainings["date"].max().date(),
             "error": next((fit.error for fit in fits if fit.error), None),
             "terms": terms,

@@ -77,7 +77,7 @@ def sync(config: ConfigSource, *, db: DatabaseSource = DEFAULT_DB) -> BrokerBook
         with mirrored(database, name) as mirror:
             mirror.sync()
         books = _books(database, name)
-    books.sent = list(dict.fromkeys(mirror.sent))
+    books.sent = mirror.sent
     books.headline = (
         f"Sent {plural(len(books.sent), 'order')}." if books.sent else "No order was sent."
     )

@@ -17,7 +17,7 @@ RETRY = timedelta(minutes=5)
 def sync(database: Database, name: str) -> timedelta | None:
     """Sync a linked account. Return how soon to do so again, or None for after its next step."""
     try:
-        if not is_linked(database, name):
+        if not _is_linked(database, name):
             return None
         from trader.mirror.commands import mirrored
 
@@ -26,7 +26,7 @@ def sync(database: Database, name: str) -> timedelta | None:
     except Exception as error:
         _tell(name, f"The sync with the broker failed. {error}", error)
         return RETRY
-    for client_id in dict.fromkeys(mirror.sent):
+    for client_id in mirror.sent:
         log.info("%s: sent the order %s to the broker.", name, client_id)
     return mirror.again_in
 
@@ -34,7 +34,7 @@ def sync(database: Database, name: str) -> timedelta | None:
 def cancel(database: Database, name: str) -> None:
     """Cancel a linked account's open orders, once it has been closed or rewound."""
     try:
-        if is_linked(database, name):
+        if _is_linked(database, name):
             from trader.mirror.commands import mirrored
 
             with mirrored(database, name) as mirror:
@@ -44,7 +44,7 @@ def cancel(database: Database, name: str) -> None:
         _tell(name, f"{remedy} {error}", error)
 
 
-def is_linked(database: Database, name: str) -> bool:
+def _is_linked(database: Database, name: str) -> bool:
     with database.read() as transaction:
         account = accounts.find_account(transaction, name)
         return bool(account and broker.find_link(transaction, account.run_id))

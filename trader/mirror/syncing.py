@@ -138,7 +138,8 @@ class Mirror:
 
     def _post(self, order: BrokerOrder) -> None:
         self._record.store(order)
-        self.sent.append(order.client_id)
+        if order.client_id not in self.sent:
+            self.sent.append(order.client_id)
         try:
             state = self._client.submit(order.client_id, order.symbol, order.quantity, order.intent)
             self._record.update(order, state)
