@@ -99,12 +99,6 @@ class Data(SettingsTable):
         parts = [f"{symbol}.overnight", f"{symbol}.intraday"]
         return parts if all(part in self.derived for part in parts) else [symbol]
 
-    @field_validator("symbols")
-    @classmethod
-    def _separated(cls, symbols: list[str]) -> list[str]:
-        """None of Yahoo's symbols has a comma or a space, so "SPY, QQQ" is two."""
-        return [part for text in symbols for part in text.replace(",", " ").split()]
-
     @field_validator("derived")
     @classmethod
     def _known_recipes(cls, names: list[str]) -> list[str]:

@@ -16,7 +16,6 @@ from models.forecaster import AnyForecaster, Fit, Floats, Forecaster
 from storage.errors import StorageError
 from strategies.rules import SettingsTable
 from trader.config.settings import Settings
-from trader.config.settings import model_label as model_label
 from trader.config.user_models import (
     ESTIMATOR,
     HASHES,

@@ -92,7 +92,7 @@ class YahooFeed:
         declared = self.settings.data.declare.get(self.symbol)
         screened = screen(self.symbol, vendor, declared, is_price=self.is_price, unadjusted=True)
         return replace(
-            Listing.of(screened),
+            screened,
             exchange=download.exchange,
             is_index=download.kind == "INDEX",
             downloaded=True,
@@ -101,7 +101,7 @@ class YahooFeed:
 
     def _screened_again(self, bars: pd.DataFrame) -> Listing:
         declared = self.settings.data.declare.get(self.symbol)
-        return Listing.of(screen_again(self.symbol, bars, declared, is_price=self.is_price))
+        return screen_again(self.symbol, bars, declared, is_price=self.is_price)
 
     def _kept(self, download: yahoo.Download, series: StoredSeries | None) -> Listing:
         """Join a download to the stored bars, store what is sound, and return the whole."""

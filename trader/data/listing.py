@@ -1,18 +1,22 @@
 """One symbol's screened bars, with what is known about them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from trader.config.declarations import BAD
-from trader.data.screen import Finding, Screened
+
+if TYPE_CHECKING:
+    from trader.data.screen import Finding
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One symbol's bars (see `trader.data.bars`), within `data.start` and `data.end`."""
+    """One symbol's bars (see `trader.data.bars`), with what is known about them."""
 
     bars: pd.DataFrame
     exchange: str | None = None
@@ -31,10 +35,6 @@ class Listing:
     dividends_in_close: bool = False
     # If it comes from a run's exported prices: its rows of that run's panel, by date.
     aligned: pd.DataFrame | None = None
-
-    @classmethod
-    def of(cls, screened: Screened) -> Self:
-        return cls(**screened._asdict())
 
     def between(self, first: date | None, last: date | None) -> Self:
         """Keep these days, both included, and the findings that bear on them."""

@@ -92,7 +92,8 @@ def _lagging(bars: Mapping[str, Floats], usable: Flags) -> Flags:
     total = np.cumsum(agreement - agreement**2 / 2)
     evidence = total - np.minimum.accumulate(total.clip(max=0))
     has_paid, has_lagged = np.logical_or.accumulate([paid > 0, evidence > LAG_EVIDENCE], axis=1)
-    return np.where(has_paid, evidence > LAG_EVIDENCE_OF_PAYER, has_lagged)
+    lagging: Flags = np.where(has_paid, evidence > LAG_EVIDENCE_OF_PAYER, has_lagged)
+    return lagging
 
 
 def _equal(first: Floats, second: Floats) -> Flags:

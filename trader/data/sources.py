@@ -112,7 +112,7 @@ def _listing(symbol: str, source: _Source, data: Data, is_price: bool) -> Listin
         is_price=is_price,
         unadjusted=symbol in data.unadjusted,
     )
-    return replace(Listing.of(screened), is_index=ticker.startswith("^"), saved_at=source.saved_at)
+    return replace(screened, is_index=ticker.startswith("^"), saved_at=source.saved_at)
 
 
 def _is_unedited(exported: pd.DataFrame) -> bool:

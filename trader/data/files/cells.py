@@ -51,9 +51,6 @@ class Cells:
         columns = [c[rows] if isinstance(rows, slice) else c.filter(rows) for c in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], widths=self.widths[rows])
 
-    def with_columns(self, columns: list[pa.ChunkedArray]) -> Self:
-        return replace(self, columns=columns)
-
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"
 

@@ -1,5 +1,7 @@
 """CRSP's daily stock files, whose columns follow conventions of their own."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,7 +65,7 @@ def _without_codes(body: Cells, column: int) -> Cells:
     if pa.types.is_string(columns[column].type):
         is_code = pc.match_substring_regex(columns[column], r"^\W*[A-Z]\W*$")
         columns[column] = pc.if_else(is_code, None, columns[column])
-    return body.with_columns(columns)
+    return replace(body, columns=columns)
 
 
 def _bars(rows: pd.DataFrame, body: Cells) -> pd.DataFrame:

@@ -4,6 +4,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -53,7 +54,7 @@ def parse_ratios(cells: Cells, column: int, decimal: DecimalMark | None) -> Floa
     is_ratio = pc.match_substring_regex(values, ratio)
     new = pc.replace_substring_regex(values, ratio, r"\1")
     old = pc.if_else(is_ratio, pc.replace_substring_regex(values, ratio, r"\2"), "1")
-    terms = parse_numbers(cells.with_columns([new, old]), [0, 1], decimal)
+    terms = parse_numbers(replace(cells, columns=[new, old]), [0, 1], decimal)
     return terms[0] / terms[1]
 
 

@@ -10,6 +10,6 @@ the next bar, since it changes no result.
 """
 
 from trader.data.screen.findings import Finding, declaration_lines, refusal
-from trader.data.screen.pipeline import Screened, screen, screen_again
+from trader.data.screen.pipeline import screen, screen_again
 
-__all__ = ["Finding", "Screened", "declaration_lines", "refusal", "screen", "screen_again"]
+__all__ = ["Finding", "declaration_lines", "refusal", "screen", "screen_again"]

@@ -1,7 +1,6 @@
 """The order of the screen's steps, and the rows that it leaves out."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,20 +10,10 @@ from trader.core.errors import InputError
 from trader.data.bars import COLUMNS, as_quoted, previous
 from trader.data.files.bars import BAR_COLUMNS, bar_frame
 from trader.data.files.layout import RETURNS_ADVICE
+from trader.data.listing import Listing
 from trader.data.screen import events, moves, ranges
 from trader.data.screen.columns import Columns, usual_moves
-from trader.data.screen.findings import Finding, Findings
-
-
-class Screened(NamedTuple):
-    """Repaired bars (see `trader.data.bars`). Suspect bars are among them, as they were given."""
-
-    bars: pd.DataFrame
-    repairs: list[Finding]
-    suspects: list[Finding]
-    halts: pd.DatetimeIndex
-    # Whether the vendor's closes included its dividends. In `bars` that adjustment is undone.
-    dividends_in_close: bool
+from trader.data.screen.findings import Findings
 
 
 def screen(
@@ -34,12 +23,13 @@ def screen(
     *,
     is_price: bool = True,
     unadjusted: bool = False,
-) -> Screened:
+) -> Listing:
     """Turn a vendor's columns, as the reader gives them, into bars on one share basis.
 
     `declared` is this symbol's part of `data.declare`. A series that is no price, such as a yield
     or a volatility index, may jump and may be negative. `unadjusted` says that the closes do not
-    include the listed dividends. Findings come oldest first.
+    include the listed dividends. Suspect bars stay among the bars, as they were given.
+    Findings come oldest first.
     """
     declared = declared or {}
     if is_price and moves.are_returns(Columns.of(vendor).close):
@@ -62,18 +52,19 @@ def screen(
             moves.judge(bars, usual, found)
     values = [bars.open, bars.close, bars.dividend, factor, bars.high, bars.low, bars.volume]
     frame = pd.DataFrame(np.array(values).T, vendor.index, COLUMNS, copy=False)
-    return Screened(
+    suspects = sorted(found.suspects.items())
+    return Listing(
         as_quoted(frame, included) if included.any() else frame,
-        sorted(found.repairs, key=lambda repair: repair.first),
-        [each for day, each in sorted(found.suspects.items()) if declared.get(str(day)) != REAL],
-        halts,
-        bool(included.any()),
+        repairs=sorted(found.repairs, key=lambda repair: repair.first),
+        suspects=[each for day, each in suspects if declared.get(str(day)) != REAL],
+        halts=halts,
+        dividends_in_close=bool(included.any()),
     )
 
 
 def screen_again(
     symbol: str, bars: pd.DataFrame, declared: Mapping[str, str] | None, *, is_price: bool
-) -> Screened:
+) -> Listing:
     """Screen bars that were stored, perhaps under other declarations or by an earlier release."""
     vendor = bars.rename(columns={"distribution": "dividend"}).reindex(columns=BAR_COLUMNS)
     screened = screen(symbol, vendor, declared, is_price=is_price)
