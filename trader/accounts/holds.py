@@ -80,7 +80,7 @@ def explanation(suspects: list[Suspect]) -> str:
         details += f" {len(suspects)} symbols have a suspect bar in all."
     return (
         f"{suspects[0].day} is held: a price looks wrong, so nothing of that day is stored."
-        f" {details} The account goes on by itself once the source corrects this. If the prices are"
-        " right, run `trader paper accept`. For a split that the source will not list, see"
-        " data.declare."
+        f" {details} The account goes on by itself once the source corrects or confirms this. If"
+        " the prices are right, run `trader paper accept`. For a split that the source will not"
+        " list, see data.declare."
     )

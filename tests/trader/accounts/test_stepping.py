@@ -191,7 +191,7 @@ def test_a_revised_file_leaves_past_days_alone_even_once_adopted(cli):
 
 
 def test_a_changed_config_is_refused_then_applied_from_the_next_day(cli):
-    frames = simulate(120)
+    frames = simulate(110)
     config = account(frames)
     trader.paper.step(config, as_of=DAYS[75])
     before = trader.load("account")
