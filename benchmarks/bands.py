@@ -18,7 +18,7 @@ from arch.data import nasdaq, sp500
 import trader
 from models.bands import (
     REFITS,
-    ROWS_A_REFIT,
+    ROWS_PER_REFIT,
     EarlierFit,
     forecast_errors,
     half_widths,
@@ -38,7 +38,7 @@ def covered(model: AnyForecaster, returns: pd.DataFrame, window: int) -> pd.Seri
     for end in range(length, len(values) - STEPS - REFIT_EVERY, REFIT_EVERY):
         rows = slice(end - length, end)
         fits[end] = latest = EarlierFit(model.fit(returns[rows]), rows)
-        before = range(end - REFITS * ROWS_A_REFIT, end, ROWS_A_REFIT)
+        before = range(end - REFITS * ROWS_PER_REFIT, end, ROWS_PER_REFIT)
         if before[0] < length:
             continue
         for known in range(end, end + REFIT_EVERY, CHECK_EVERY):

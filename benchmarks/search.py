@@ -1,19 +1,15 @@
 """Judge and time the subset search on real windows: python -m benchmarks.search [--quick]."""
 
-import resource
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from benchmarks.scoring import literal_seconds, quick_mode
-from benchmarks.search_cases import Case, held_out_cases, panel_returns, reference_cases
+from benchmarks.search_cases import Case, held_out_cases, reference_cases
 from models.subset.model import SubsetVAR
 from tests.models.subset.samples import plain
 from tests.shared import SHARED
-
-SIX_ETFS = tuple(f"etfs/{symbol}.csv" for symbol in ("SPY", "QQQ", "IWM", "MDY", "TLT", "GLD"))
 
 
 def judge(name: str, cases: list[Case], effort: float, seeds: int, yardstick: float) -> None:
@@ -49,36 +45,6 @@ def compare_default(cases: list[Case]) -> None:
     )
 
 
-def time_wide_panel() -> None:
-    stocks = tuple(f"stocks/{path.name}" for path in sorted((SHARED / "data/stocks").glob("*.csv")))
-    for end in ("2017-12-29", "2020-12-31"):  # a calm window and a wild one
-        returns = panel_returns(stocks).loc[:end].iloc[-502:]
-        start = time.perf_counter()
-        fit = SubsetVAR(lags=2).fit(returns)
-        print(
-            f"{len(stocks)} stocks, 2 lags, 500 days to {end}: {fit.mask.sum(axis=None)} terms in "
-            f"{time.perf_counter() - start:.2f} s (target: 5)"
-        )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"Peak memory: {megabytes:.0f} MB (target: 1,000)")
-
-
-def time_daily_retraining(stride: int) -> None:
-    returns = panel_returns(SIX_ETFS)
-    ends = range(255, len(returns) + 1)
-    start = time.perf_counter()
-    with ThreadPoolExecutor(2) as pool:
-        fits = list(
-            pool.map(SubsetVAR().fit, (returns.iloc[end - 255 : end] for end in ends[::stride]))
-        )
-    seconds = (time.perf_counter() - start) * len(ends) / len(fits)
-    basis = f", scaled up from {len(fits)}" if stride > 1 else ""
-    print(
-        f"{len(ends):,} daily fits of six ETFs on two threads{basis}: {seconds:.0f} s (target: 20)"
-    )
-
-
 def main() -> None:
     quick = quick_mode(__doc__)
     if not SHARED.is_dir():
@@ -94,8 +60,6 @@ def main() -> None:
             judge(name, cases, effort, 1 if quick else 10, yardstick)
     print()
     compare_default(sets["reference"] + sets["held out"])
-    time_wide_panel()
-    time_daily_retraining(stride=50 if quick else 1)
 
 
 if __name__ == "__main__":

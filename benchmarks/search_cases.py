@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 
 @functools.cache
-def panel_returns(files: tuple[str, ...]) -> pd.DataFrame:
+def _panel_returns(files: tuple[str, ...]) -> pd.DataFrame:
     closes = {
         Path(file).stem: pd.read_csv(SHARED / "data" / file, index_col=0, parse_dates=True)[
             "Adj Close"
@@ -47,7 +47,7 @@ def panel_returns(files: tuple[str, ...]) -> pd.DataFrame:
 
 
 def _case(files: list[str], lags: int, window: int, end: str, scores: dict[str, float]) -> Case:
-    returns = panel_returns(tuple(files)).loc[:end].iloc[-window - lags :]
+    returns = _panel_returns(tuple(files)).loc[:end].iloc[-window - lags :]
     name = f"{' '.join(returns)}, {window} days to {end}"
     return Case(name, returns, lags, scores.get(name, np.inf))
 

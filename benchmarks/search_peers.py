@@ -1,6 +1,6 @@
 """Set the subset search beside other ways to choose terms: python -m benchmarks.search_peers
 
-Every method's mask is scored by our default criterion, which the lasso and R's vars::restrict do
+Every method's mask is scored by the plain criterion, which the lasso and R's vars::restrict do
 not try to minimise. The gaps say how good a search of it they are, not how well they forecast.
 """
 

@@ -18,8 +18,8 @@ from models.forecaster import AnyForecaster, Fit, Floats
 COVERAGE = 0.95
 # With fewer errors, even the largest is exceeded more often than COVERAGE allows.
 FEWEST_ERRORS = 19
-REFITS, ROWS_A_REFIT = 4, 126
-ROWS_TESTED = REFITS * ROWS_A_REFIT
+REFITS, ROWS_PER_REFIT = 4, 126
+ROWS_TESTED = REFITS * ROWS_PER_REFIT
 # The expected variance is an exponential average of squared errors, pulled towards their mean.
 DECAY, PULL = 0.92, 0.1
 
@@ -40,7 +40,7 @@ def refit_earlier(
 
     Where the history is short, so are the windows, down to half.
     """
-    spacing = min(ROWS_A_REFIT, (len(history) - length // 2) // REFITS)
+    spacing = min(ROWS_PER_REFIT, (len(history) - length // 2) // REFITS)
     found = []
     for end in range(len(history) - REFITS * spacing, len(history), max(spacing, 1)):
         rows = slice(max(0, end - length), end)

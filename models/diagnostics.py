@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from models.errors import ModelError
 from models.forecaster import Floats
 from models.inputs import finite_values
 from models.serial_dependence import (
@@ -21,7 +20,7 @@ from models.serial_dependence import (
     ljung_box,
 )
 
-MIN_ROWS = 10
+MIN_ROWS, ROWS_PER_LAG = 10, 5
 _COLUMNS = ["statistic", "p_value"]
 
 
@@ -51,13 +50,13 @@ def mardia(residuals: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def autocorrelation(residuals: pd.DataFrame, lags: int = 6) -> pd.DataFrame:
+def autocorrelation(residuals: pd.DataFrame) -> pd.DataFrame:
     """Each series' Ljung-Box test, and its autocorrelations in columns `lag_1`, `lag_2`, ...
 
     A small p-value says that something predictable is left. The degrees of freedom are the lags,
     uncorrected for fitted terms, so the test leans towards passing.
     """
-    lags = _supported_lags(lags, residuals)
+    lags = min(6, max(1, len(residuals) // ROWS_PER_LAG))
 
     def test(series: Floats) -> list[float]:
         return [*ljung_box(series, lags), *autocorrelations(series, lags)]
@@ -65,9 +64,9 @@ def autocorrelation(residuals: pd.DataFrame, lags: int = 6) -> pd.DataFrame:
     return _by_series(residuals, test, [*_COLUMNS, *(f"lag_{lag + 1}" for lag in range(lags))])
 
 
-def heteroskedasticity(residuals: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
+def heteroskedasticity(residuals: pd.DataFrame) -> pd.DataFrame:
     """Engle's ARCH test of each series; a small p-value says that its variance clusters."""
-    lags = _supported_lags(lags, residuals)
+    lags = min(5, len(residuals) // ROWS_PER_LAG)
     return _by_series(residuals, lambda series: arch_test(series, lags), _COLUMNS)
 
 
@@ -82,13 +81,6 @@ def unit_root(inputs: pd.DataFrame) -> pd.DataFrame:
         return [statistic, dickey_fuller_p_value(statistic)]
 
     return _by_series(inputs, test, _COLUMNS)
-
-
-def _supported_lags(lags: int, table: pd.DataFrame) -> int:
-    """At most one lag for every five rows."""
-    if lags < 1:
-        raise ModelError(f"A test needs at least 1 lag, not {lags}.")
-    return max(1, min(lags, len(table) // 5))
 
 
 def _by_series(

@@ -13,7 +13,7 @@ from models.serial_dependence import autocorrelations
 
 CLASSES = ((1, 0), (2, 0), (0, 1), (0, 2), (1, 1), (2, 2))
 LAGS = 5
-SERIES_A_CLASS = 250
+SERIES_PER_CLASS = 250
 BURN_IN = 100
 # Errors are drawn from a pool, as drawing each afresh would cost several times the simulation.
 POOL = 16_384
@@ -86,11 +86,11 @@ def simulate_acf(ar: Floats, ma: Floats, pool: Floats, offsets: NDArray[np.int64
 def trained_discriminant(length: int, seed: int) -> Discriminant:
     """Train on Gaussian series of this length, with uniformly drawn coefficients."""
     generator = np.random.default_rng(seed)
-    ar = np.hstack([draw_coefficients(p, SERIES_A_CLASS, generator) for p, _ in CLASSES])
-    ma = -np.hstack([draw_coefficients(q, SERIES_A_CLASS, generator) for _, q in CLASSES])
+    ar = np.hstack([draw_coefficients(p, SERIES_PER_CLASS, generator) for p, _ in CLASSES])
+    ma = -np.hstack([draw_coefficients(q, SERIES_PER_CLASS, generator) for _, q in CLASSES])
     pool = generator.standard_normal(POOL + ar.shape[1])
     acf = simulate_acf(ar, ma, pool, generator.integers(POOL, size=BURN_IN + length))
-    return Discriminant.train(to_features(acf).reshape(len(CLASSES), SERIES_A_CLASS, -1))
+    return Discriminant.train(to_features(acf).reshape(len(CLASSES), SERIES_PER_CLASS, -1))
 
 
 def class_scores(series: Floats, seed: int) -> Floats:

@@ -49,7 +49,9 @@ def weighted_simes(p_values: Floats, shares: Floats) -> float:
 
 def q_values(p_values: Floats) -> Floats:
     """For each test, the lowest false discovery rate at which it passes (Benjamini-Hochberg)."""
-    from statsmodels.stats.multitest import fdrcorrection
-
-    adjusted: Floats = fdrcorrection(p_values)[1]
+    order = np.argsort(p_values)[::-1]
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum.accumulate(
+        p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    )
     return adjusted

@@ -17,8 +17,8 @@ from models.leads.regression import Design, Equation, precision_weights
 from models.leads.responses import impulse_responses
 
 MAX_REGRESSORS = 501
-# With fewer rows a regressor, the robust errors are themselves too uncertain.
-ROWS_A_REGRESSOR = 3
+# With fewer rows per regressor, the robust errors are themselves too uncertain.
+ROWS_PER_REGRESSOR = 3
 DRAWS = 200
 RESPONSE_PERIODS = 10
 BAND = (0.025, 0.975)
@@ -139,7 +139,7 @@ def _check_size(returns: pd.DataFrame, lags: int) -> None:
 
 
 def _check_rows(subject: str, rows: int, regressors: int) -> None:
-    needed = max(ROWS_A_REGRESSOR * regressors, 30)
+    needed = max(ROWS_PER_REGRESSOR * regressors, 30)
     if rows < needed:
         raise ModelError(
             f"{subject} has {max(rows, 0):,} usable returns, and testing these series for leads"

@@ -1,4 +1,4 @@
-"""Everything that can be said about one fitted window. Tables are in the user's units."""
+"""The best mask of a fit, set beside the model with every term. Tables are in the user's units."""
 
 import math
 from dataclasses import asdict, dataclass

@@ -16,7 +16,6 @@ from models.compiled import kernel
 from models.forecaster import Floats
 from models.subset.breeding import Genome, conform, cross, make_genome, mutate
 from models.subset.exhaustive import score_every_mask
-from models.subset.found import Found
 from models.subset.local_search import Walk, symmetric_descent, tabu_walk
 from models.subset.moves import SHORTLIST, Moves, make_moves
 from models.subset.scorer import Bits, Scorer
@@ -24,6 +23,7 @@ from models.subset.search_state import (
     MARGIN,
     MEMORY,
     WORK,
+    Found,
     SearchState,
     best_found,
     copy_mask,

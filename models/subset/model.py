@@ -14,7 +14,6 @@ from models.inputs import read_returns
 from models.lags import var_forecasts
 from models.subset.criteria import BiasTerm, Criterion, CriterionName
 from models.subset.fit import ScoredMask, SubsetFit, criterion_weights
-from models.subset.found import Found
 from models.subset.prior import search_charges
 from models.subset.space import Mask, Space, find_responses, make_space
 from models.subset.weighting import volatility_weights
@@ -22,6 +21,7 @@ from models.subset.window import Window, read_window
 
 if TYPE_CHECKING:
     from models.subset.scorer import Scorer
+    from models.subset.search_state import Found
 
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000
@@ -201,7 +201,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
         return Criterion(self.criterion, self.bias_term, rows, equations)
 
     def _estimates(
-        self, window: Window, space: Space, scorer: "Scorer", found: Found
+        self, window: Window, space: Space, scorer: "Scorer", found: "Found"
     ) -> dict[str, Any]:
         """The fields of a fit that hold its coefficients and its probabilities."""
         from models.subset.averaging import average_masks

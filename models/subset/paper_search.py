@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from models.forecaster import Floats
-from models.subset.found import Found
 from models.subset.scorer import Scorer, score_masks
+from models.subset.search_state import Found
 from models.subset.space import Mask, Space
 
 GENERATIONS = 100

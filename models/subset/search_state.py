@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.forecaster import Floats
-from models.subset.found import Found
 from models.subset.scorer import Bits, Integers, Scorer, score_mask
 from models.subset.simd import at, inlined, inner, pasted
-from models.subset.space import Space
+from models.subset.space import Mask, Space
 
 # One score beats another only by this margin, so rounding never decides a comparison.
 MARGIN = 1e-7
@@ -32,6 +31,17 @@ class SearchState(NamedTuple):
     best_keys: Integers
     best_scores: Floats  # unordered; inf for a place still empty
     best_masks: Bits
+
+
+class Found(NamedTuple):
+    """A search's result: the best distinct feasible masks, best first, and how it got there."""
+
+    masks: Mask  # (count, p, K)
+    scores: Floats
+    history: Floats  # the best score after each generation
+    scored: int
+    exhaustive: bool = False
+    work: int = 0
 
 
 def make_search_state(scorer: Scorer, seed: int, keep: int, work_limit: float) -> SearchState:

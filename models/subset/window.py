@@ -69,7 +69,7 @@ class Window(NamedTuple):
 
 def units(scales: Floats, responses: list[int], lags: int) -> Floats:
     """(p, K) factors from coefficients of the series divided by `scales` to those of the series."""
-    return scales[responses, np.newaxis] / np.concatenate([[1.0], *[scales] * lags])
+    return scales[responses, np.newaxis] / np.append(1.0, [scales] * lags)
 
 
 def read_window(

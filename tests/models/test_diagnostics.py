@@ -39,10 +39,10 @@ def test_ljung_box_equals_its_definition_and_finds_a_moving_average():
     table = normal(300)
     table[1] += 0.6 * table[1].shift(fill_value=0)
     centred = (table[1] - table[1].mean()).to_numpy()
-    lags = np.arange(1, 4)
+    lags = np.arange(1, 7)
     correlations = np.array([centred[k:] @ centred[:-k] for k in lags]) / (centred @ centred)
-    result = autocorrelation(table, lags=3)
-    np.testing.assert_allclose(result.loc[1, ["lag_1", "lag_2", "lag_3"]], correlations)
+    result = autocorrelation(table)
+    np.testing.assert_allclose(result.loc[1, "lag_1":], correlations)
     assert result.statistic[1] == pytest.approx(300 * 302 * (correlations**2 / (300 - lags)).sum())
     assert result.p_value[1] < 1e-6 < 0.05 < result.p_value[0]
 
@@ -50,8 +50,8 @@ def test_ljung_box_equals_its_definition_and_finds_a_moving_average():
 def test_the_arch_test_equals_statsmodels_and_finds_clustered_variance():
     table = normal(600)
     table[1] *= np.repeat([1, 5, 1], 200)
-    result = heteroskedasticity(table, lags=3)
-    peers = [het_arch(table[name], nlags=3, result_object=True) for name in table]
+    result = heteroskedasticity(table)
+    peers = [het_arch(table[name], nlags=5, result_object=True) for name in table]
     np.testing.assert_allclose(result, [(peer.lm, peer.lmpval) for peer in peers])
     assert result.p_value[1] < 1e-4 < 0.05 < result.p_value[0]
 

@@ -39,6 +39,13 @@ def test_chosen_lag_matches_statsmodels(seed, criterion, strength):
     assert fit.tables()["Lags, best first"].lags[0] == fit.lags
 
 
+@given(st.lists(st.floats(-12, 12), min_size=3, max_size=3))
+def test_units_do_not_matter(powers):
+    model, returns, units = VAR(lags=3), second_order_system(0), 10 ** np.array(powers)
+    rescaled = model.forecast(model.fit(returns * units), returns * units)
+    np.testing.assert_allclose(rescaled / units, model.forecast(model.fit(returns), returns))
+
+
 def test_noise_gets_no_lags_and_forecasts_its_mean():
     returns = second_order_system(1, strength=0)
     model = VAR(lag_criterion="bic")

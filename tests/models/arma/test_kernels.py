@@ -97,10 +97,8 @@ def test_exact_likelihood_and_forecasts_equal_the_dense_gaussians(seed, p, q):
         series - point[0], cov=variance * joint[:days, :days]
     )
     forecasts = np.empty(3)
-    for wanted in (
-        np.empty(0),
-        forecasts,
-    ):  # Without forecasts, it switches to the plain recursion.
+    # Without forecasts, the filter switches to the plain recursion.
+    for wanted in (np.empty(0), forecasts):
         result = run_filter(series, p, q, point, np.empty(days), wanted)
         assert result == pytest.approx((expected, variance), rel=1e-7)
     np.testing.assert_allclose(forecasts, point[0] + joint[days:, :days] @ weights, atol=1e-7)

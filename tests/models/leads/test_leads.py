@@ -4,11 +4,13 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import false_discovery_control
 from statsmodels.tsa.api import VAR
 
 from benchmarks.leads import PAIRS, simulate
 from models.errors import ModelError
 from models.lags import lag_matrix
+from models.leads.granger import q_values
 from models.leads.regression import precision_weights
 from models.leads.responses import impulse_responses
 from models.leads.system import fit_leads
@@ -44,6 +46,11 @@ def test_responses_and_shares_equal_statsmodels_with_the_leader_ordered_last():
             responses[:, order, leader], theirs.irf(10).orth_irfs[1:, :, -1], atol=1e-12
         )
         np.testing.assert_allclose(shares[order, leader], theirs.fevd(11).decomp[:, -1, -1])
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
+def test_q_values_equal_scipys(p_values):
+    assert q_values(np.array(p_values)) == pytest.approx(false_discovery_control(p_values))
 
 
 def test_garch_noise_rarely_shows_a_lead():

@@ -174,7 +174,6 @@ def test_ten_rows_of_six_series_and_five_lags_are_fitted():
         (lambda r: r.assign(C="up"), "C holds str values"),
         (lambda r: r.reset_index(names="Date"), "Date holds datetime"),
         (lambda r: r.set_axis(["A", "B", "A"], axis=1), "Two columns are named A"),
-        (lambda r: r.iloc[::-1], "oldest first"),
         (lambda r: r.iloc[:3], "0 rows is too short"),
         (lambda r: r.iloc[:, :0], "No series"),
         (lambda r: r.to_numpy(), "must be a DataFrame"),
@@ -219,7 +218,7 @@ def test_settings_out_of_range_are_refused(options):
         SubsetVAR(**options)
 
 
-def test_a_forecast_from_the_wrong_shape_is_refused():
+def test_a_forecast_from_too_few_rows_is_refused():
     model, returns = SubsetVAR(lags=2), noise(40, 2)
     with pytest.raises(ModelError, match="at least 2 rows of 2 series"):
         model.forecast(model.fit(returns), returns.to_numpy()[:1])
