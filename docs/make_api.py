@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import trader
 from models.arma.identification import Identification
@@ -57,17 +57,8 @@ INTERNAL = {
     *("aimed_at", "check", "fit_scheduled", "fit_values", "forecast_each", "prepare", "presample"),
     *("cautions", "columns", "overview", "read", "rows_needed", "tables", "lag_weights"),
     *("coefficient_matrix", "inclusion_matrix", "mask_of", "forecast_means", "intercept"),
-    *(
-        "as_dict",
-        "common_notes",
-        "config_names_prices",
-        "judged",
-        "past",
-        "seconds_a_fit",
-        "terms_on",
-        "page",
-        "slices",
-    ),
+    *("as_dict", "common_notes", "config_names_prices", "judged", "page", "slices", "terms_on"),
+    *("error_inflation", "past"),
 }
 # In a docstring, an example is a block that follows a blank line and is indented by four spaces.
 EXAMPLE = re.compile(r"(?<=\n\n) {4}.*(?:\n+ {4}.*)*")
@@ -133,12 +124,18 @@ def _class(kind: Any, names: dict[Any, str]) -> Iterator[str]:
     if parent is not object:
         yield f"It also has the members of {_link(names[parent])}."
     if issubclass(kind, Forecaster) and kind.model_fields:
-        yield "| Argument | Meaning |\n|---|---|\n" + "\n".join(
-            f"| `{name}={field.default!r}` | {field.description} |"
-            for name, field in kind.model_fields.items()
-        )
+        yield f"Fitting it gives {_link(names[kind.fit_type])}."
+        rows = [_argument(name, field) for name, field in kind.model_fields.items()]
+        yield "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
     if members := list(_members(kind, parent)):
         yield "\n".join(members)
+
+
+def _argument(name: str, field: Any) -> str:
+    meaning = field.description
+    if get_origin(field.annotation) is Literal:
+        meaning += f" One of {', '.join(f'`{each}`' for each in get_args(field.annotation))}."
+    return f"| `{name}={field.default!r}` | {meaning} |"
 
 
 def _members(kind: Any, parent: Any) -> Iterator[str]:
@@ -147,7 +144,7 @@ def _members(kind: Any, parent: Any) -> Iterator[str]:
     for base in reversed(kind.__mro__):
         if base not in parent.__mro__ and base.__module__.startswith(("trader", "models")):
             own |= vars(base)
-    for name, member in sorted(own.items()):
+    for name, member in own.items():
         is_public = hasattr(member, "__get__") and name[0] != "_" and name not in INTERNAL
         if is_public and member.__doc__:
             call = f"({_parameters(member)})" if inspect.isfunction(member) else ""
