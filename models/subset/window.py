@@ -69,7 +69,8 @@ class Window(NamedTuple):
 
 def units(scales: Floats, responses: list[int], lags: int) -> Floats:
     """(p, K) factors from coefficients of the series divided by `scales` to those of the series."""
-    return scales[responses, np.newaxis] / np.append(1.0, [scales] * lags)
+    factors: Floats = scales[responses, np.newaxis] / np.append(1.0, [scales] * lags)
+    return factors
 
 
 def read_window(

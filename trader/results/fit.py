@@ -205,7 +205,8 @@ class FitResult(Readable):
 def _printed(table: pd.DataFrame, title: str) -> Table:
     shares = {name: table[name].map("{:.1%}".format) for name in SHARES if name in table}
     shown = frame_table(table.assign(**shares).rename(columns=HEADINGS), title)
-    return shown._replace(header=[name[:1].upper() + name[1:] for name in shown.header])
+    header = [name[:1].upper() + name[1:] for name in shown.header]
+    return shown._replace(header=header, left=min(shown.left, len(header) - 1))
 
 
 def _direction(forecast: float) -> str:
