@@ -85,7 +85,6 @@ def search_progress(fit: SubsetFit) -> View:
     if len(set(fit.history)) < 2:
         return f"Of {fit.scored:,} models scored, none beat the best one of the first generation."
     scores = pd.Series(fit.history, range(1, len(fit.history) + 1), dtype=float)
-    scores = scores.iloc[figures.evenly(len(scores), MOST_POINTS)]
     name = f"Best of {fit.scored:,} models scored"
     return figures.chart(
         [figures.line(scores, name, BLUE, 1.8, digits=8, line={"shape": "hv"})],

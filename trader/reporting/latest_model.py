@@ -39,7 +39,8 @@ CAPTIONS = {
     " others. A forecast that averages over many models gives every other term a little weight.",
     "Search progress": "The best score after each generation of the genetic algorithm; lower is"
     " better. A long flat end suggests that more searching would find little.",
-    "Next best models": "A model whose score is within about 2 of the best is about as plausible.",
+    "Next best models": "A model whose score is within about 2 of the best is about as plausible."
+    " +SPY:TLT(1) means that the term TLT(1) is added to the equation of SPY.",
     "Chosen terms against all terms": "The forecast error of the best model and of one that keeps"
     " every term. Both are measured on data simulated from the best model, which favours it.",
     "Forecast": "The forecast made on the day of the fit, and what then happened. The 95% band"
@@ -49,7 +50,8 @@ CAPTIONS = {
     " of a normal distribution.",
     "Autocorrelation of residuals": "A bar outside the dotted lines suggests a pattern that the"
     " model missed.",
-    "Tests of the assumptions": "A p-value below 0.05 rejects the hypothesis.",
+    "Tests of the assumptions": "A p-value below 0.05 rejects the hypothesis. ARCH is Engle's test"
+    " for clustered volatility, and ADF is the augmented Dickey-Fuller test.",
 }
 
 

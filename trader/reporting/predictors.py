@@ -40,7 +40,7 @@ def predictor_block(result: Result) -> Block:
     }
     caption = (
         "Each row is a term. It is blue while it is in the model with a positive coefficient, red"
-        " with a negative one, and darker where larger. The percentage is the share of fits that"
+        " with a negative one, and vivid where larger. The percentage is the share of fits that"
         " had it. Point at a date to see that fit's terms."
     )
     if any(entries and entries[0].probability is not None for entries in maps.values()):

@@ -18,16 +18,13 @@ from trader.results.backtest import Result
 from trader.results.grid import GridCell, excess_returns
 from trader.results.sweep import SweepResult
 
-# The most runs, and closes over all of them, that are read. A larger sweep is shown by a sample.
-RUNS_READ, CLOSES_READ = 120, 300_000
-# With more curves than this, they are drawn as one and cannot be pointed at.
-MOST_NAMED_CURVES = 60
+# A larger sweep is shown by a sample, since reading equity takes most of the report's time.
+RUNS_READ = 60
 
 
 def equity_section(sweep: SweepResult) -> Section:
     ranked, best = sweep.ranked, Result(sweep.database, sweep.best.stored)
-    most = min(RUNS_READ, max(2, CLOSES_READ // len(best.pnl)))
-    sample = [ranked[place] for place in figures.evenly(len(ranked), most)]
+    sample = [ranked[place] for place in figures.evenly(len(ranked), RUNS_READ)]
     equity = sweep.equity_of(sample)
     whole = performance_table(best.summary)
     table = period_table(whole, named_curves(whole, best.portfolio))
@@ -36,25 +33,18 @@ def equity_section(sweep: SweepResult) -> Section:
         Block("The best combination", FOLLOWS_DATES, table, half=True),
         _persistence(half_sharpes(equity, sample, best), sample),
     ]
-    if len(sample) == len(ranked):
-        return Section("Equity", blocks)
-    shown = f"{len(sample):,} of {len(ranked):,} runs"
-    return Section("Equity", blocks, [f"The charts show {shown}, spaced from best to worst."])
+    remark = f"The charts show {RUNS_READ} of {len(ranked):,} runs, spaced from best to worst."
+    return Section("Equity", blocks, [remark] if len(ranked) > RUNS_READ else [])
 
 
 def _curves(equity: pd.DataFrame, sample: list[GridCell], best: Result) -> Block:
     """The first of `sample` is the best."""
     growth = cells.growth(equity, sample)
     few, colour = thinned(growth), figures.faded(BLUE, round(min(0.5, 2 / len(sample) ** 0.5), 2))
-    if len(sample) <= MOST_NAMED_CURVES:
-        traces = [
-            figures.line(few[place], flagged(each.label, each), colour, 0.8, showlegend=False)
-            for place, each in enumerate(sample[1:], 1)
-        ]
-    else:
-        curves = figures.rounded(few.to_numpy().T)
-        faint = figures.faded(BLUE, 0.35)
-        traces = [figures.line(few[0], "The others", faint, 0.5, curves=curves, hoverinfo="skip")]
+    traces = [
+        figures.line(few[place], flagged(each.label, each), colour, 0.8, showlegend=False)
+        for place, each in enumerate(sample[1:], 1)
+    ]
     winner = flagged(f"Best: {sample[0].label}", sample[0])
     traces += [
         figures.line(cells.benchmark_growth(best), best.summary["benchmark_name"], GREY, 1.6, 6),

@@ -12,8 +12,7 @@ from trader.core.errors import EXPECTED_ERRORS
 from trader.reporting import html
 from trader.text.spreadsheet import csv_text
 from trader.web import home
-from trader.web.pages import Pages
-from trader.web.rendering import render
+from trader.web.pages import Pages, render
 
 # A site whose name has been pointed at 127.0.0.1 still sends that name, and is refused.
 OWN_NAMES = ["127.0.0.1", "localhost"]

@@ -12,8 +12,7 @@ from trader.accounts.orders import order_table, position_table
 from trader.analysis.wording import FINDINGS
 from trader.core import clock
 from trader.runlog.listing import run_entries, run_table
-from trader.web.pages import last_change
-from trader.web.rendering import render
+from trader.web.pages import last_change, render
 
 KINDS = {
     "backtest": "backtest",

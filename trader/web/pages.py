@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from werkzeug.exceptions import BadRequest, NotFound
@@ -30,9 +30,9 @@ from trader.reporting.privacy import without_folders
 from trader.reporting.report import build_document
 from trader.runlog.lookup import open_run
 from trader.runlog.side_by_side import SideBySide
+from trader.text import numbers
 from trader.text.terminal import Table
 from trader.web.related import related_runs
-from trader.web.rendering import render
 
 T = TypeVar("T")
 
@@ -163,6 +163,11 @@ class Pages:
                 return RunPage(database, rows, changed)
             except InputError as error:
                 raise BadRequest(str(error)) from error
+
+
+def render(template: str, **values: Any) -> str:
+    """One of the dashboard's templates, which extend those of the reports."""
+    return html.environment("trader.web").get_template(template).render(numbers=numbers, **values)
 
 
 def last_change(path: Path) -> object:

@@ -150,7 +150,6 @@ SCENARIOS = {
         }
     ),
     "sweep of one": lambda: sweep({"schedule.window": [30]}),
-    "sweep of many": lambda: sweep({"positions.band": np.arange(64) / 4000}, simulate(90)),
     "hostile sweep": lambda: sweep({"trading.targets": HOSTILE}, hostile_prices()),
     "comparison": lambda: trader.compare(
         quick(), simulate(400), models=["var", "long", {"kind": "var", "lags": 3}], jobs=1

@@ -39,7 +39,7 @@ def days_between(one, other):
     return abs((pd.Timestamp(one) - pd.Timestamp(other)).days)
 
 
-@pytest.mark.parametrize("name", ["custom", "one week", "ruin", "sweep of many", "hostile sweep"])
+@pytest.mark.parametrize("name", ["custom", "one week", "ruin", "hostile sweep"])
 def test_an_awkward_run_is_drawn_on_a_phone(show, scenario, name):
     assert show(scenario(name), PHONE).locator(".chart:visible .main-svg").count() > 0
 

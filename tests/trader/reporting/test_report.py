@@ -175,11 +175,12 @@ def test_a_large_run_is_replayed_over_its_latest_days(scenario, monkeypatch):
 
 
 def test_a_large_sweep_reads_the_equity_of_a_sample_from_best_to_worst(scenario, monkeypatch):
-    run = scenario("sweep of many")
-    monkeypatch.setattr(sweep_equity, "CLOSES_READ", 5 * len(run.equity))
+    run = scenario("sweep")
+    monkeypatch.setattr(sweep_equity, "RUNS_READ", 5)
     drawn = list(traces(blocks(run)["Equity of the combinations"], "Linear"))
-    assert (len(drawn), drawn[3]) == (6, run.ranked[-1].label)
-    assert drawn[-1] == f"Best: {run.best.label}"
+    assert len(drawn) == 6
+    assert drawn[3].startswith(run.ranked[-1].label)
+    assert drawn[-1].startswith(f"Best: {run.best.label}")
 
 
 def test_a_sweep_over_targets_is_titled_and_ranked_as_its_verdict_is(scenario):

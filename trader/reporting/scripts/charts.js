@@ -6,21 +6,11 @@ const CLOSE_UP_DAYS = 400;
 const TERMS_IN_A_TIP = 12;
 const isTimeline = (layout) => ["timeline", "rebased"].includes(layout.meta);
 
-// A trace with `curves` is many lines on the same dates: one path is far quicker to draw.
-function joined({ curves, ...trace }) {
-  if (!curves) return trace;
-  const x = curves.flatMap(() => [...trace.x, null]);
-  return { ...trace, x, y: curves.flatMap((curve) => [...curve, null]) };
-}
-
 // Equity as the return since the last close before the dates in view, or else since its first.
 function rebased(trace) {
-  const since = (curve) => {
-    const known = (y, day) => y !== null && period && trace.x[day] < period[0];
-    const base = curve.findLast(known) ?? curve.find((y) => y !== null);
-    return curve.map((y) => (y !== null && base > 0 ? y / base - 1 : null));
-  };
-  return { ...trace, y: since(trace.y), curves: trace.curves?.map(since) };
+  const isBefore = (y, day) => y !== null && period && trace.x[day] < period[0];
+  const base = trace.y.findLast(isBefore) ?? trace.y.find((y) => y !== null);
+  return { ...trace, y: trace.y.map((y) => (y !== null && base > 0 ? y / base - 1 : null)) };
 }
 
 function withPositions({ shares, weights, ...trace }) {
@@ -119,7 +109,6 @@ async function draw(chart) {
   chart.parts ??= chart.item[0].map(withPositions).map(withTerms);
   const layout = structuredClone(chart.item[1]);
   const traces = (layout.meta === "rebased" ? chart.parts.map(rebased) : chart.parts)
-    .map(joined)
     .map((trace) => ({ ...trace, visible: hidden.has(trace.name) ? "legendonly" : true }));
   if (isTimeline(layout)) showPeriod(traces, layout);
   layout.template = { layout: theme(innerWidth < 540) };

@@ -77,7 +77,7 @@ function overviewTable(data, day, chosen) {
   const blanks = Array(5).fill("");
   if (data.interest[day]) rows.push(["Interest", ...blanks, signed(data.interest[day])]);
   rows.push(["Account", ...blanks, signed(data.pnl[day])]);
-  const table = tableOf(["Target", "Forecast", "Signal", "Order", "Shares held", "Weight", "P&L"], rows);
+  const table = tableOf(["Target", "Forecast", "Signal", "Shares ordered", "Shares held", "Weight", "P&L"], rows);
   table.className = "totalled";
   const equity = element("p", "caption", `Equity ${number(data.equity[day])} at the close of ${data.dates[day]}.`);
   return element("div", "overview", element("div", "scroll", table), equity);
