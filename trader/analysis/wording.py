@@ -35,10 +35,6 @@ MANY_TRADES, LARGE_SHARE = 10, 0.2
 SUSPECT_SHARPE = 4
 
 
-def model_name(settings: Settings) -> str:
-    return model_label(settings.model)
-
-
 def benchmark_name(settings: Settings) -> str:
     if settings.trading.benchmark:
         return f"Holding {settings.trading.benchmark}"
