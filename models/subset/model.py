@@ -43,7 +43,7 @@ class SubsetVAR(Forecaster[SubsetFit]):
 
     kind: ClassVar[str] = "subset-var"
     fit_type: ClassVar[type[Fit]] = SubsetFit
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 4
 
     lags: int = Field(5, ge=1, le=100, description="Past days of each series that may be used.")
     criterion: CriterionName = Field(
