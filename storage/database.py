@@ -1,5 +1,6 @@
 """Opening the database, and its transactions."""
 
+import functools
 import logging
 import os
 import sqlite3
@@ -7,10 +8,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, cast
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from storage.errors import StorageError, explain
@@ -19,7 +20,7 @@ from storage.tables import metadata
 log = logging.getLogger("trader")
 
 APPLICATION_ID = 0x56415254  # "VART"
-SCHEMA_REVISION = "0002"
+SCHEMA_REVISION = "0003"
 BUSY_SECONDS = 30.0
 
 DEFAULT_DB = "trader.db"
@@ -50,13 +51,7 @@ class Database:
         self._read_only = read_only or bool(self.path and _write_protected(self.path))
         self._private_copy: sqlite3.Connection | None = None
         self._snapshot: Connection | None = None
-        self._engine = create_engine(
-            "sqlite://",
-            creator=self._connect,
-            poolclass=StaticPool,
-            json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
-            json_deserializer=from_json,
-        )
+        self._pool = StaticPool(cast(Any, self._connect))
         try:
             revision = self._known_revision()
             if upgrade and revision != SCHEMA_REVISION:
@@ -74,7 +69,7 @@ class Database:
     def close(self) -> None:
         """Let go of the file. Any later use opens it again."""
         if self.path and self._snapshot is None and self._private_copy is None:
-            self._engine.dispose()
+            self._pool.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -102,7 +97,7 @@ class Database:
     def session(self) -> Iterator[Connection]:
         """The connection outside any transaction, with SQLite's errors explained."""
         try:
-            with self._engine.connect() as connection:
+            with Connection(_engine(), self._pool.connect()) as connection:
                 yield connection
         except (DBAPIError, sqlite3.Error) as error:
             raise explain(getattr(error, "orig", error), self.path) from error
@@ -146,7 +141,7 @@ class Database:
     def _move_to_private_copy(self) -> None:
         copy = _open("")  # A temporary file, which SQLite deletes on closing.
         self.copy_to(copy)
-        self._engine.dispose()
+        self._pool.dispose()
         self._private_copy = copy
 
     def copy_to(self, copy: sqlite3.Connection) -> None:
@@ -155,6 +150,19 @@ class Database:
             source = connection.connection.driver_connection
             assert source is not None
             source.backup(copy)
+
+
+@functools.cache
+def _engine() -> Engine:
+    """Every database shares it, so that each statement is compiled once in a process."""
+    engine = create_engine(
+        "sqlite://",
+        poolclass=NullPool,
+        json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+        json_deserializer=from_json,
+    )
+    engine.connect().close()  # It learns SQLite's abilities from its own first connection.
+    return engine
 
 
 def _open(address: str) -> sqlite3.Connection:

@@ -1,6 +1,12 @@
-"""The aligned prices that runs used."""
+"""The aligned prices that runs used.
 
+An account's panel grows, so it is stored as rows. A backtest's never changes, so it is packed into
+one value: as rows it took a fifth of a backtest's time, and a seventh of a large report's.
+"""
+
+import numpy as np
 from datetime import date
+from io import BytesIO
 from typing import NamedTuple
 
 import pandas as pd
@@ -23,11 +29,16 @@ def find_panel(transaction: Transaction, digest: str) -> int | None:
 
 
 def add_panel(transaction: Transaction, panel: StoredPanel, digest: str | None) -> int:
+    """A panel with a digest is finished. One without can be extended."""
     new = insert(panels).values(
         digest=digest, symbols=panel.symbols, periods_per_year=panel.periods_per_year
     )
+    if digest:
+        panel.rows.to_feather(packed := BytesIO(), compression="lz4")
+        new = new.values(packed=packed.getvalue())
     panel_id: int = transaction.execute(new.returning(panels.c.id)).scalar_one()
-    extend_panel(transaction, panel_id, panel.rows)
+    if not digest:
+        extend_panel(transaction, panel_id, panel.rows)
     return panel_id
 
 
@@ -37,12 +48,17 @@ def extend_panel(transaction: Transaction, panel_id: int, rows: pd.DataFrame) ->
 
 def read_panel(transaction: Transaction, panel_id: int, since: date = date.min) -> StoredPanel:
     header = transaction.execute(select(panels).where(panels.c.id == panel_id)).one()
-    query = (
-        select(*(column for column in prices.c if column.name != "panel_id"))
-        .where(prices.c.panel_id == panel_id, prices.c.date >= since)
-        .order_by(prices.c.date, prices.c.position)
-    )
-    return StoredPanel(header.symbols, header.periods_per_year, read_grid(transaction, query))
+    if header.packed:
+        rows = pd.read_feather(BytesIO(header.packed)).astype({"date": "datetime64[s]"})
+        rows = rows[rows["date"] >= np.datetime64(since)].reset_index(drop=True)
+    else:
+        query = (
+            select(*(column for column in prices.c if column.name != "panel_id"))
+            .where(prices.c.panel_id == panel_id, prices.c.date >= since)
+            .order_by(prices.c.date, prices.c.position)
+        )
+        rows = read_grid(transaction, query)
+    return StoredPanel(header.symbols, header.periods_per_year, rows)
 
 
 def read_panel_dates(transaction: Transaction, panel_id: int) -> pd.DatetimeIndex:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -54,6 +55,7 @@ panels = Table(
     Column("digest", Text, unique=True),  # none for an account's panel, which grows
     _required("symbols", JSON),
     _required("periods_per_year", Integer),
+    Column("packed", LargeBinary),  # its rows as one Arrow (Feather) file, if not in `prices`
 )
 
 prices = Table(

@@ -1,3 +1,6 @@
+from storage.panels import add_panel, read_panel
+import pandas as pd
+from datetime import date
 import gzip
 import os
 import sqlite3
@@ -37,14 +40,24 @@ def test_a_new_or_migrated_database_has_the_declared_schema(fixture):
     assert query("PRAGMA journal_mode") == [("wal",)]
 
 
-def test_nothing_is_stored_as_bytes():
+def test_the_only_bytes_stored_are_a_backtests_prices_as_an_arrow_file():
     config = write_config(simulate())
     trader.backtest(config)
     trader.paper.step(config)
-    for table in metadata.tables.values():
-        assert not any(
-            isinstance(cell, bytes) for row in query(f"SELECT * FROM {table.name}") for cell in row
+    cells = (cell for name in metadata.tables for row in query(f"SELECT * FROM {name}") for cell in row)
+    assert [cell[:6] for cell in cells if isinstance(cell, bytes)] == [b"ARROW1"]
+
+
+@pytest.mark.parametrize("since", [date.min, date(2018, 3, 1)])
+def test_prices_read_back_the_same_whether_packed_or_stored_as_rows(since):
+    panel = trader.backtest(quick(), simulate(60), db=None).panel
+    with Database(None).write() as transaction:
+        packed, rows = (
+            read_panel(transaction, add_panel(transaction, panel.stored(), digest), since).rows
+            for digest in (panel.digest, None)
         )
+    assert len(rows) == 2 * (panel.dates.date >= since).sum()
+    pd.testing.assert_frame_equal(packed, rows, check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -49,4 +49,6 @@ def run_backtest(
     traded = trading_task(plan, forecast(plan, database), dataset.notes)()
     save_missing_evidence(database)
     run = store_run(database, "backtest", plan, traded, held_out_by)
-    return Result(database, run, fitter.computed, fitter.cached, traded.history)
+    result = Result(database, run, fitter.computed, fitter.cached, traded.history)
+    result.panel = plan.panel  # It need not be read back.
+    return result
