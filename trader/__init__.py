@@ -3,10 +3,11 @@
 Names are imported on first use, so `import trader` is instant.
 """
 
-import importlib
 import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from trader.core.importing import import_quickly
 
 if TYPE_CHECKING:
     from models.arma.garch import ArmaGarch as ArmaGarch
@@ -73,10 +74,10 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return importlib.import_module(_MODULES[name])
+        return import_quickly(_MODULES[name])
     if name not in _HOMES:
         raise AttributeError(f"module 'trader' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(import_quickly(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

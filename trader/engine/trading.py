@@ -14,6 +14,7 @@ from storage.runs import DailyRows
 from strategies.records import Book, DailyPnl, Ledger, Trade
 from trader.config.settings import Settings
 from trader.core.errors import InputError
+from trader.core.importing import import_quickly
 from trader.data.panel import Panel
 from trader.engine.market import market_of, rules_of
 
@@ -37,6 +38,7 @@ def trade(
     `book` is where an earlier run stopped. `corrections` are cash by day, booked as distributions.
     With `keep_books`, the ledger has the book after each day.
     """
+    import_quickly("backtrader")
     from strategies.outlook import StoredOutlook
     from strategies.simulation import simulate
     from trader.engine.strategy import SignStrategy

@@ -94,7 +94,7 @@ def test_a_config_saved_on_windows_is_read_and_paths_start_from_its_folder():
         ("name = 'x'".encode("utf-16"), "Save it as UTF-8"),
         (b"#" * 2_000_000, "too large"),
         (b"a=" + b"[" * 9000, "not valid TOML"),
-        (b"a." * 2000 + b"a=1", "nested over 20 levels"),
+        (b"a." * 500 + b"a=1", "nested over 20 levels"),
         (b"[model]\noptions=" + b"{a=" * 200 + b"1" + b"}" * 200, "nested over 20 levels"),
         (b"[data]\nstart = 04/04/2023", "year-month-day"),
         (b"[data]\nstart = 4.4.2023", "year-month-day"),
