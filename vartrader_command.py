@@ -13,8 +13,8 @@ def main() -> None:
     """Run the command line, whatever a user's folder or PYTHONPATH holds."""
     # Fits already use every core, and their matrices are too small for BLAS threads to help.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make a million objects that never die. Looking through them took a fifth of the time.
-    gc.set_threshold(200_000)
+    # Imports make half a million objects that never die. Searching them took a fifth of the time.
+    gc.set_threshold(600_000)
     # Only Python's own output carries results. What a user's C code prints would corrupt --json.
     if not sys.stdout.isatty():
         sys.stdout = os.fdopen(

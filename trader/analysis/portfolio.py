@@ -230,8 +230,8 @@ class Portfolio:
     def _trade_places(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         trades = self.history.trades
         rows = self.days.dates.to_numpy().searchsorted(trades["date"].to_numpy())
-        columns = {symbol: column for column, symbol in enumerate(self.settings.traded)}
-        return rows, np.array([columns[symbol] for symbol in trades["symbol"].tolist()], np.intp)
+        codes, symbols = trades["symbol"].factorize()
+        return rows, np.array(list(map(self.settings.traded.index, symbols)), np.intp)[codes]
 
     def _dated(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, self.pnl.index, self.settings.traded)
