@@ -4,7 +4,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +32,7 @@ _MULTIPLIERS = {
     "e9": "b|bn|mrd|mld",
     "e12": "t",
 }
+_CELLS_WORTH_THREADS = 1_000_000  # On two cores, they save a sixth of reading 500 symbols.
 _WITH_EXPONENT = r"^-?\d+\.\d+e[-+]?\d+$"
 _COULD_BE_GROUPED = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
@@ -42,7 +45,11 @@ def parse_numbers(
     One decimal mark holds for the whole table. Without `decimal` it is worked out from the cells.
     """
     mark = decimal or _decimal_mark(cells, columns)
-    return {column: _parse_column(cells, column, mark=mark) for column in columns}
+    parse = partial(_parse_column, cells, mark=mark)
+    if len(cells) * len(columns) < _CELLS_WORTH_THREADS:
+        return {column: parse(column) for column in columns}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(columns, pool.map(parse, columns), strict=True))
 
 
 def parse_ratios(cells: Cells, column: int, decimal: DecimalMark | None) -> Floats:
