@@ -7,16 +7,22 @@ python -m benchmarks.peers check      both on a few years, only to see that the 
 
 import argparse
 import importlib
+import math
 import os
 import sys
 import tempfile
 import timeit
 import warnings
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
+import tomli_w
 
 from benchmarks.measure import DATA, ETFS, measure
-from benchmarks.rivals import GRID
+from benchmarks.rivals import GRID, on_vartrader
+from tests.markets import COMMAND
 
 ENGINES = {
     "run": ("vartrader", "backtrader", "backtesting", "pybroker"),
@@ -40,32 +46,41 @@ def write_common_bars(folder: str, kind: str, first_year: str) -> int:
     return len(dates)
 
 
-def time_engine(engine: str, job: str, arguments: tuple, repeats: int):
-    """The best seconds as a whole process and as a warm call, and the equity."""
-    module = f"benchmarks.rivals.on_{engine}"
-    work = getattr(importlib.import_module(module), job)
-    equity = work(*arguments)
-    script = f"from {module} import {job}; {job}(*{arguments!r})"
-    processes = [measure(sys.executable, "-c", script).seconds for _ in range(repeats)]
-    calls = timeit.repeat(lambda: work(*arguments), number=1, repeat=repeats)
-    return min(processes, default=float("nan")), min(calls, default=float("nan")), equity
+def command_line(folder: str, symbols: tuple[str, ...]) -> list[str]:
+    """Our backtest as the `trader` command runs it, into a new database."""
+    config = Path(folder, "config.toml")
+    config.write_text(tomli_w.dumps(on_vartrader.config(folder, symbols)), encoding="utf-8")
+    return [COMMAND, "backtest", str(config), f"--db={tempfile.mkdtemp(dir=folder)}/trader.db"]
 
 
 def compare(job: str, kind: str, first_year: str, repeats: int, *grid: dict) -> None:
+    """The engines take turns, so that a slow spell of the machine falls on all of them."""
+    modules = {engine: f"benchmarks.rivals.on_{engine}" for engine in ENGINES[job]}
+    works = {engine: getattr(importlib.import_module(modules[engine]), job) for engine in modules}
+    scripts, calls, commands = defaultdict(list), defaultdict(list), []
     with tempfile.TemporaryDirectory() as folder:
         days = write_common_bars(folder, kind, first_year)
         arguments = (folder, PANELS[kind], *grid)
-        results = {engine: time_engine(engine, job, arguments, repeats) for engine in ENGINES[job]}
-    our_process, our_call, ours = results["vartrader"]
+        equities = {engine: work(*arguments) for engine, work in works.items()}
+        for _ in range(repeats):
+            for engine, work in works.items():
+                script = f"from {modules[engine]} import {job}; {job}(*{arguments!r})"
+                scripts[engine].append(measure(sys.executable, "-c", script).seconds)
+                calls[engine].append(timeit.timeit(partial(work, *arguments), number=1))
+            if not grid:
+                commands.append(measure(*command_line(*arguments)).seconds)
+    best, ours = partial(min, default=math.nan), equities["vartrader"]
     cells = f", {len(ours)} cells" if grid else ""
     print(f"\nSix {kind}, {days:,} days{cells}, best of {repeats}")
-    print("engine       process s  ratio   call s  ratio  equity gap")
-    for engine, (process, call, equity) in results.items():
+    print(f"The command takes {best(commands):.2f} s." if commands else "")
+    print("engine       script s  ratio  to the command   call s  ratio  equity gap")
+    for engine, equity in equities.items():
+        script, call = best(scripts[engine]), best(calls[engine])
         gap = (equity.reindex(ours.index) / ours - 1).abs().max(skipna=False)
         print(
-            f"{engine:<12}{process:>10.2f}{process / our_process:>7.1f}"
-            f"{call:>9.3f}{call / our_call:>7.1f}{gap:>12.1e}"
-            + ("" if gap < LARGEST_GAP else "  NOT THE SAME RESULT")
+            f"{engine:<12}{script:>9.2f}{script / best(scripts['vartrader']):>7.1f}"
+            f"{script / best(commands):>16.1f}{call:>9.3f}{call / best(calls['vartrader']):>7.1f}"
+            f"{gap:>12.1e}" + ("" if gap < LARGEST_GAP else "  NOT THE SAME RESULT")
         )
 
 
@@ -77,7 +92,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Some trades remain open")
     if work == "backtest":
         for kind in PANELS:
-            compare("run", kind, FIRST_YEARS[kind], 3)
+            compare("run", kind, FIRST_YEARS[kind], 5)
     elif work == "sweep":
         compare("sweep", "etfs", FIRST_YEARS["etfs"], 1, GRID)
     else:

@@ -29,7 +29,10 @@ def held_days(settings: Settings, panel: Panel) -> int:
 
 def misses_next_day(settings: Settings, panel: Panel, fill: Fill) -> NDArray[np.bool_]:
     """(days, targets): whether it is known that the day's order will fill at the next close."""
-    next_open = panel.next_open[:, panel.columns(settings.traded)]
+    return _fills_late(panel.next_open[:, panel.columns(settings.traded)], fill)
+
+
+def _fills_late(next_open: NDArray[np.int64], fill: Fill) -> NDArray[np.bool_]:
     if fill == "same-close":
         return np.zeros(next_open.shape, bool)
     # Days that release 0.1.0 stored keep its rule, which was always to trade the next day.
@@ -58,10 +61,11 @@ def held_forecasts(
 def held_steps(settings: Settings, panel: Panel, row: int, target: str) -> list[tuple[str, int]]:
     """The series and steps ahead (1 is the next day) whose forecasts add up to the one traded."""
     fill = settings.trading.fill
-    late = misses_next_day(settings, panel[row : row + 1], fill)
+    instrument = settings.traded[settings.trading.targets.index(target)]
+    (late,) = _fills_late(panel.next_open[row, panel.columns([instrument])], fill)
     *night, rest = settings.data.parts_of(target)
     skipped = dict.fromkeys(night, fill != "same-close")
-    skipped[rest] = bool(late[0, settings.trading.targets.index(target)])
+    skipped[rest] = bool(late)
     steps = range(1, 1 + held_days(settings, panel))
     return [(series, skip + step) for series, skip in skipped.items() for step in steps]
 
