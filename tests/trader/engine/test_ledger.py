@@ -43,7 +43,7 @@ def frames():
     frames = simulate(150, "ABCD", seed=1)
     frames["A"].iloc[[50, 71, 72], 0] = [np.nan, 0, np.nan]
     frames["B"] = frames["B"].drop(frames["B"].index[[60, 61, 62, 90]])
-    frames["C"].iloc[100:] *= 0.8
+    frames["C"].iloc[100:] *= 0.85  # A calm fall of exactly a fifth would be taken for a split.
     return frames
 
 

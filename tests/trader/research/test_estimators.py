@@ -207,7 +207,7 @@ def test_a_stored_run_of_an_object_is_reported_without_it_but_not_rerun():
         trader.backtest(result.settings, FRAMES)
 
 
-def test_sweep_compare_and_fit_take_models():
+def test_sweep_compare_and_fit_take_models(monkeypatch):
     sweep = trader.sweep(
         quick(), FRAMES, model=Ridge(), vary={"model.options.alpha": [1e-9, 1.0]}, jobs=1
     )
@@ -217,6 +217,8 @@ def test_sweep_compare_and_fit_take_models():
     errors = accuracy.set_index("model")["mse"]
     assert errors["LinearRegression"] == pytest.approx(errors.filter(like="var").item())
     assert errors["Follow"] > errors["LinearRegression"]
+    # Only a VAR knows how much larger its errors were on the first, shorter windows.
+    monkeypatch.setattr("models.var.VARFit.error_inflation", lambda *_: 1.0)
     ours, theirs = (trader.fit(quick(), FRAMES, model=each) for each in models[:2])
     assert theirs.next_band["A"] == pytest.approx(ours.next_band["A"])
 
