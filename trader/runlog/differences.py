@@ -45,7 +45,8 @@ def differing_settings(rows: Sequence[RunRow]) -> dict[str, list[Any]]:
     written = [repr(row.settings) for row in rows]
     panels: dict[str, set[int]] = defaultdict(set)
     for position, row in enumerate(rows):
-        panels[written[position]].add(row.panel_id)
+        if row.kind != "paper":  # An account always keeps a copy of its own.
+            panels[written[position]].add(row.panel_id)
         if row.kind in SHARED_START:
             table["trading.start"][position] = ...
     alike = [len(panels[settings]) > 1 for settings in written]

@@ -180,3 +180,10 @@ def test_the_list_of_runs_imports_no_numerical_library():
     printed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "sweep" in printed
     assert not {"numpy", "pandas"} & set(printed)
+
+
+def test_an_account_is_not_said_to_have_other_prices_than_its_configs_backtest():
+    config = write_config(simulate(60))
+    trader.backtest(config)
+    trader.paper.step(config)
+    assert trader.runs()["differs"].tolist() == ["", ""]
