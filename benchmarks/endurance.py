@@ -81,7 +81,7 @@ def memory() -> None:
     def at_our_time(task, *limits):
         return in_own_process(partial(_at, now, task), *limits)
 
-    gc.set_threshold(200_000)  # as the command does
+    gc.set_threshold(600_000)  # as the command does
     with (
         patch("trader.core.clock.now", lambda: now),
         patch("trader.accounts.service.in_own_process", at_our_time),

@@ -72,16 +72,18 @@ def compare(job: str, kind: str, first_year: str, repeats: int, *grid: dict) -> 
     best, ours = partial(min, default=math.nan), equities["vartrader"]
     cells = f", {len(ours)} cells" if grid else ""
     print(f"\nSix {kind}, {days:,} days{cells}, best of {repeats}")
-    print(f"The command takes {best(commands):.2f} s." if commands else "")
-    print("engine       script s  ratio  to the command   call s  ratio  equity gap")
+    print("engine       script s  ratio   call s  ratio  equity gap")
     for engine, equity in equities.items():
         script, call = best(scripts[engine]), best(calls[engine])
         gap = (equity.reindex(ours.index) / ours - 1).abs().max(skipna=False)
         print(
             f"{engine:<12}{script:>9.2f}{script / best(scripts['vartrader']):>7.1f}"
-            f"{script / best(commands):>16.1f}{call:>9.3f}{call / best(calls['vartrader']):>7.1f}"
-            f"{gap:>12.1e}" + ("" if gap < LARGEST_GAP else "  NOT THE SAME RESULT")
+            f"{call:>9.3f}{call / best(calls['vartrader']):>7.1f}{gap:>12.1e}"
+            + ("" if gap < LARGEST_GAP else "  NOT THE SAME RESULT")
         )
+    if commands:
+        ratios = (f"{name} {min(scripts[name]) / min(commands):.1f}" for name in scripts)
+        print(f"The command takes {min(commands):.2f} s. Scripts' ratios: {', '.join(ratios)}.")
 
 
 def main() -> None:
