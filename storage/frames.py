@@ -10,8 +10,8 @@ from sqlalchemy import Column, ColumnElement, Date, Double, Integer, Select, Tab
 
 from storage.database import Transaction
 
-# Twice as quick as a statement a row, and within any SQLite's limit on parameters.
-ROWS_A_STATEMENT = 90
+# Twice as quick as one statement per row, and within any SQLite's limit on parameters.
+ROWS_PER_STATEMENT = 90
 
 
 def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **fixed: int) -> None:
@@ -29,8 +29,8 @@ def insert_frame(transaction: Transaction, table: Table, frame: pd.DataFrame, **
     cells = np.stack(list(bound.values()), axis=1, dtype=object)
     names = ", ".join(f'"{name}"' for name in [*literals, *bound])
     row = f"({', '.join([*literals.values(), *'?' * len(bound)])})"
-    whole = len(cells) - len(cells) % ROWS_A_STATEMENT
-    for part, size in ((cells[:whole], ROWS_A_STATEMENT), (cells[whole:], 1)):
+    whole = len(cells) - len(cells) % ROWS_PER_STATEMENT
+    for part, size in ((cells[:whole], ROWS_PER_STATEMENT), (cells[whole:], 1)):
         if len(part):
             transaction.exec_driver_sql(
                 f"INSERT INTO {table.name} ({names}) VALUES {', '.join([row] * size)}",

@@ -4,15 +4,16 @@ An account's panel grows, so it is stored as rows. A backtest's never changes, s
 one value: as rows it took a fifth of a backtest's time, and a seventh of a large report's.
 """
 
-import numpy as np
 from datetime import date
 from io import BytesIO
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import insert, select
 
 from storage.database import Transaction
+from storage.errors import StorageError
 from storage.frames import insert_frame, read_frame, read_grid
 from storage.tables import panels, prices
 
@@ -49,7 +50,7 @@ def extend_panel(transaction: Transaction, panel_id: int, rows: pd.DataFrame) ->
 def read_panel(transaction: Transaction, panel_id: int, since: date = date.min) -> StoredPanel:
     header = transaction.execute(select(panels).where(panels.c.id == panel_id)).one()
     if header.packed:
-        rows = pd.read_feather(BytesIO(header.packed)).astype({"date": "datetime64[s]"})
+        rows = _unpacked(header.packed)
         rows = rows[rows["date"] >= np.datetime64(since)].reset_index(drop=True)
     else:
         query = (
@@ -61,6 +62,14 @@ def read_panel(transaction: Transaction, panel_id: int, since: date = date.min) 
     return StoredPanel(header.symbols, header.periods_per_year, rows)
 
 
+def _unpacked(packed: bytes) -> pd.DataFrame:
+    try:
+        return pd.read_feather(BytesIO(packed)).astype({"date": "datetime64[s]"})
+    except (ValueError, OSError):
+        raise StorageError("A run's stored prices are damaged. Restore a backup.") from None
+
+
 def read_panel_dates(transaction: Transaction, panel_id: int) -> pd.DatetimeIndex:
+    """Of an account's panel."""
     query = select(prices.c.date).where(prices.c.panel_id == panel_id, prices.c.position == 0)
     return pd.DatetimeIndex(read_frame(transaction, query.order_by(prices.c.date))["date"])

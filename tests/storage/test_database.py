@@ -1,12 +1,11 @@
-from storage.panels import add_panel, read_panel
-import pandas as pd
-from datetime import date
 import gzip
 import os
 import sqlite3
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -16,6 +15,7 @@ import trader
 from storage.database import SCHEMA_REVISION, Database
 from storage.errors import StorageError
 from storage.migrations import alembic_config
+from storage.panels import add_panel, read_panel
 from storage.runs import get_run
 from storage.tables import metadata
 from tests.markets import quick, simulate, write_config
@@ -44,8 +44,16 @@ def test_the_only_bytes_stored_are_a_backtests_prices_as_an_arrow_file():
     config = write_config(simulate())
     trader.backtest(config)
     trader.paper.step(config)
-    cells = (cell for name in metadata.tables for row in query(f"SELECT * FROM {name}") for cell in row)
+    cells = (
+        cell for name in metadata.tables for row in query(f"SELECT * FROM {name}") for cell in row
+    )
     assert [cell[:6] for cell in cells if isinstance(cell, bytes)] == [b"ARROW1"]
+
+
+def test_damaged_packed_prices_are_a_clear_error(cli):
+    trader.backtest(quick(), simulate(60))
+    query("UPDATE panels SET packed = substr(packed, 1, 999)")
+    assert "prices are damaged" in cli("export", 1, "prices", code=2).err
 
 
 @pytest.mark.parametrize("since", [date.min, date(2018, 3, 1)])
