@@ -42,8 +42,10 @@ def _only_value(column: pd.Series) -> str | None:
     """As SQL, if the column is all missing, 0 or 1. About half are, and need no parameters."""
     if column.isna().all():
         return "NULL"
-    values = column.to_numpy() if column.dtype.kind in "if" else None
-    return next((str(value) for value in (0, 1) if np.all(values == value)), None)
+    if column.dtype.kind not in "if":
+        return None
+    values = column.to_numpy()
+    return next((str(value) for value in (0, 1) if (values == value).all()), None)
 
 
 def _as_stored(column: pd.Series, table: Table) -> NDArray[Any]:

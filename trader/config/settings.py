@@ -42,6 +42,11 @@ class Settings(SettingsTable):
     paper: Paper = Field({}, validate_default=True)
 
     @property
+    def target_series(self) -> list[str]:
+        """The series whose forecasts are traded: each target, or the two parts of its day."""
+        return [part for target in self.trading.targets for part in self.data.parts_of(target)]
+
+    @property
     def traded(self) -> list[str]:
         """The instrument of each target."""
         return [self.trading.instruments.get(target, target) for target in self.trading.targets]

@@ -75,7 +75,7 @@ def model_series(symbols: list[str], settings: Settings) -> list[str]:
 def untradable_series(series: list[str], settings: Settings) -> list[str]:
     """The series that need no equation: levels, derived ones, and those delayed by the calendar."""
     data = settings.data
-    aims = {part for target in settings.trading.targets for part in data.parts_of(target)}
+    aims = set(settings.target_series)
     return [
         name
         for name in series

@@ -123,7 +123,7 @@ def make_plan(
 
 def make_slots(settings: Settings, panel: Panel, lineup: Lineup) -> list[Slot]:
     schedule, series = settings.schedule, model_series(panel.symbols, settings)
-    aims = [part for target in settings.trading.targets for part in settings.data.parts_of(target)]
+    aims = settings.target_series
     steps = range(1, 2 + held_days(settings, panel))
     slots = []
     for member, given in enumerate(lineup.members):

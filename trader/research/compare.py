@@ -96,8 +96,7 @@ def _checked_horizons(horizons: list[Any]) -> list[int]:
 
 def _reaching(plan: Plan, horizons: list[int]) -> Plan:
     """An estimator is trained for each step ahead, so it needs further fits. Others do not."""
-    data, targets = plan.settings.data, plan.settings.trading.targets
-    aims = [part for target in targets for part in data.parts_of(target)]
+    aims = plan.settings.target_series
     steps = [*horizons, 1 + held_days(plan.settings, plan.panel)]
     slots = [replace(slot, model=slot.model.aimed_at(aims, steps)) for slot in plan.slots]
     return replace(plan, slots=slots)
